@@ -1,0 +1,1 @@
+"""Saving and importing torch models. The only place that knows foreign tensor names."""

@@ -1,0 +1,1 @@
+"""The model folder: version, lock and safe writes. No torch."""

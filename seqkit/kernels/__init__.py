@@ -1,0 +1,1 @@
+"""Array operations, each with a plain torch definition and a tuned CPU version."""

@@ -1,0 +1,1 @@
+"""Attention, blocks and positions over packed batches."""

@@ -1,0 +1,1 @@
+"""Typed settings: the source of flags, YAML and help."""

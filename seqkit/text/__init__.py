@@ -1,0 +1,1 @@
+"""Reading files, tokenizers, corpora and batching."""

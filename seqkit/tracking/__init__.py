@@ -1,0 +1,1 @@
+"""Notices, progress, the local log and W&B. No torch."""

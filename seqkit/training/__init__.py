@@ -1,0 +1,1 @@
+"""LightningModules, one per objective, and the trainer set-up."""

@@ -1,0 +1,1 @@
+"""Whole jobs, as recipes and the command both call them."""
