@@ -1,0 +1,50 @@
+"""Writing a file so that readers see the old content or the new, and never a part."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from seqkit.errors import InputError
+
+TEMPORARY_PREFIX = ".partial-"
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield an empty sibling file that takes the place of `path` if the body succeeds.
+
+    The sibling has the same ending as `path`, so writers that choose a format by the ending work.
+    A device or a pipe, such as /dev/null, cannot be replaced and is yielded itself.
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another path.")
+    temporary = target.with_name(f"{TEMPORARY_PREFIX}{secrets.token_hex(4)}-{path.name[-40:]}")
+    try:
+        temporary.touch(exist_ok=False)
+    except FileNotFoundError:
+        raise InputError(
+            f"Cannot write {path}: there is no folder {target.parent}. Create it first."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    try:
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, temporary)
+        mode = temporary.stat().st_mode
+        yield temporary
+        temporary.chmod(mode)  # Some writers, such as safetensors, recreate the file as private.
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
