@@ -1,0 +1,145 @@
+"""Text files and pipes as lines. Only LF ends a line, so parallel files stay aligned."""
+
+import codecs
+import select
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from xopen import xopen
+
+from seqkit.errors import InputError
+from seqkit.folder.atomic import replacing
+
+_CHUNK_BYTES = 1 << 18
+# Long enough for `cat` to refill a pipe, too short for someone typing to notice.
+_PAUSE_SECONDS = 0.01
+
+
+def read_lines(path: str | Path | None, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield each line, without its ending, as soon as it arrives. `None` and "-" mean stdin."""
+    for lines, _ in _arrivals(path, encoding):
+        yield from lines
+
+
+def read_blocks(path: str | Path | None, encoding: str, size: int) -> Iterator[list[str]]:
+    """Yield `size` lines at a time, or fewer when a terminal or a pipe has no more to give yet."""
+    waiting: list[str] = []
+    for lines, paused in _arrivals(path, encoding):
+        waiting += lines
+        ready = len(waiting) if paused else len(waiting) - len(waiting) % size
+        for start in range(0, ready, size):
+            yield waiting[start : start + size]
+        del waiting[:ready]
+
+
+@contextmanager
+def write_lines(path: str | Path | None) -> Iterator[Callable[[Iterable[str]], None]]:
+    """Give a function that writes lines as UTF-8. A file appears whole or not at all."""
+    with ExitStack() as stack:
+        stream = sys.stdout.buffer if _is_standard(path) else _open_output(Path(str(path)), stack)
+
+        def write(lines: Iterable[str]) -> None:
+            stream.writelines(f"{line}\n".encode() for line in lines)
+            stream.flush()
+
+        yield write
+
+
+def input_name(path: str | Path | None) -> str:
+    """What messages call this input."""
+    return "standard input" if _is_standard(path) else str(path)
+
+
+def _is_standard(path: str | Path | None) -> bool:
+    return path is None or str(path) == "-"
+
+
+def _open_output(path: Path, stack: ExitStack) -> BinaryIO:
+    # /dev/stdout looks like a regular file when the shell has redirected it to one.
+    descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or path.parent.name == "fd"
+    try:
+        if path.exists() and (descriptor or not path.is_file()):
+            stream = stack.enter_context(path.open("ab"))
+        else:
+            # Resolved, so that a symbolic link is written through instead of replaced.
+            stream = stack.enter_context(stack.enter_context(replacing(path.resolve())).open("wb"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another path.") from None
+    if path.suffix in (".gz", ".bz2", ".xz", ".zst"):
+        return stack.enter_context(xopen(stream, "wb", threads=0, format=path.suffix[1:]))
+    return stream
+
+
+def _arrivals(path: str | Path | None, encoding: str) -> Iterator[tuple[list[str], bool]]:
+    """The lines that each read completes, and whether the input has then paused or ended."""
+    name = input_name(path)
+    decoder = _decoder(encoding)
+    count = 0
+    unfinished: list[str] = []  # Joined once, so that a huge line takes linear time.
+    for chunk, paused in _chunks(path):
+        _, byte_order = decoder.getstate()
+        try:
+            text = decoder.decode(chunk, final=not chunk)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                decoder.setstate((b"", byte_order))
+                count += _newlines_before(error, decoder)
+            raise InputError(
+                f"{name}, line {count + 1}: not valid {encoding} text. "
+                "Name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le."
+            ) from None
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0] = "".join([*unfinished, lines[0]])
+            unfinished = []
+        unfinished.append(rest)
+        if not chunk and (last := "".join(unfinished)) not in ("", "\ufeff"):
+            lines.append(last)
+        if lines and count == 0:
+            lines[0] = lines[0].removeprefix("\ufeff")
+        count += len(lines)
+        yield [line.removesuffix("\r") for line in lines], paused
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)  # Unlike the look-up, this also refuses codecs such as base64.
+        return codecs.getincrementaldecoder(encoding)()
+    except LookupError:
+        raise InputError(
+            f"Unknown encoding {encoding!r}. Give --encoding a name such as utf-8, utf-16 or cp1252."
+        ) from None
+
+
+def _newlines_before(error: UnicodeDecodeError, decoder: codecs.IncrementalDecoder) -> int:
+    try:
+        return decoder.decode(error.object[: error.start]).count("\n")
+    except UnicodeError:  # UTF-16 without a byte-order mark is wrong from its first line.
+        return 0
+
+
+def _chunks(path: str | Path | None) -> Iterator[tuple[bytes, bool]]:
+    """Decompressed bytes as they arrive, and whether the next read would wait. Ends with b""."""
+    name = input_name(path)
+    with ExitStack() as stack:
+        try:
+            raw = sys.stdin.buffer if _is_standard(path) else stack.enter_context(Path(name).open("rb"))
+        except OSError as error:
+            raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path.") from None
+        try:
+            stream = xopen(raw, "rb", threads=0)
+            while chunk := stream.read1(_CHUNK_BYTES):  # type: ignore[attr-defined]
+                yield chunk, _would_wait(raw)
+        except Exception as error:  # Each decompressor has error classes of its own.
+            raise InputError(f"{name}: damaged or cut short ({error}). Copy or download it again.") from error
+    yield b"", True
+
+
+def _would_wait(stream: BinaryIO) -> bool:
+    if stream.seekable():
+        return False
+    # Windows can only poll sockets, so there every read from a pipe is handed over.
+    return sys.platform == "win32" or not select.select([stream], [], [], _PAUSE_SECONDS)[0]
