@@ -1,1 +1,34 @@
 """From word vectors to contextual models to translation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from seqkit import settings
+from seqkit.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "Translation", "Translator", "__version__", "evaluate", "score", "settings", "train"]
+
+# Imported on first use: torch takes seconds to load, and predicting must not load Lightning.
+_LAZY = {
+    "Translation": "seqkit.tasks.translator",
+    "Translator": "seqkit.tasks.translator",
+    "evaluate": "seqkit.workflows.evaluate",
+    "score": "seqkit.workflows.score",
+    "train": "seqkit.workflows.train",
+}
+
+if TYPE_CHECKING:
+    from seqkit.tasks.translator import Translation, Translator
+    from seqkit.workflows.evaluate import evaluate
+    from seqkit.workflows.score import score
+    from seqkit.workflows.train import train
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'seqkit' has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,63 @@
+"""The layout of a model folder, and its config.json."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from seqkit.errors import InputError
+from seqkit.folder.atomic import replacing
+
+FORMAT_VERSION = 1
+CONFIG = "config.json"
+RUN = "run"
+"""The subfolder with the settings, the metrics log and the checkpoint of the training run."""
+RUN_SETTINGS = "settings.json"
+MAX_JSON_BYTES = 16 * 2**20
+
+
+def write_config(folder: str | Path, kind: str, config: dict[str, Any]) -> None:
+    """Write config.json. It marks the model as complete, so write it after every other file."""
+    write_json(Path(folder, CONFIG), {**config, "format_version": FORMAT_VERSION, "kind": kind})
+
+
+def read_config(folder: str | Path) -> dict[str, Any]:
+    """Read the config.json of a seqkit model, or of a Hugging Face one, which has no format_version."""
+    path = Path(folder, CONFIG)
+    if not path.is_file():
+        if Path(folder, RUN, RUN_SETTINGS).exists():
+            raise InputError(f"The training in {folder} has not finished. Run the same train command again.")
+        raise InputError(
+            f"{folder} is not a model: it has no {CONFIG}. Give the --out folder of a training run."
+        )
+    config = read_json(path)
+    version = config.get("format_version", FORMAT_VERSION)
+    if type(version) is not int or version < 1:
+        raise _damaged(path, f"format_version is {version!r}")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} is in model format {version}, and this seqkit reads up to {FORMAT_VERSION}. Upgrade seqkit."
+        )
+    return config
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    """Write a JSON object atomically."""
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read a small file that holds one JSON object."""
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise _damaged(path, f"it is larger than {MAX_JSON_BYTES // 2**20} MB")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise _damaged(path, str(error)) from None
+    if not isinstance(content, dict):
+        raise _damaged(path, "it is not a JSON object")
+    return content
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). Copy or download it again.")

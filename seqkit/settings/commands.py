@@ -1,0 +1,96 @@
+"""Settings of the commands other than `train`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from seqkit.errors import InputError
+from seqkit.settings.groups import Bilingual, OnDevice, Parallel, Reading, Threaded
+from seqkit.settings.search import Search
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicting(Reading, Threaded, OnDevice):
+    """For every command that loads a model."""
+
+    model: str | Path
+    """A model folder, or a name on the Hugging Face hub."""
+    precision: Literal["auto", "fp32", "bf16", "int8"] = "auto"
+    """Number format. auto is the fastest that keeps the quality on this hardware."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Streaming(Predicting):
+    """For every command that gives one result for each line."""
+
+    input: str | Path | None = None
+    """File to read. Default: standard input."""
+    output: str | Path | None = None
+    """File to write. Default: standard output."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Translating(Search, Bilingual, Predicting):
+    """For every command that runs a translator."""
+
+    prefix: str | None = None
+    """Text to put before each source sentence. Default: what the model needs for --langs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring(Bilingual):
+    """For every command that reports BLEU."""
+
+    lowercase: bool = False
+    """Ignore case. The result is labelled as lowercased."""
+    tokenize: str | None = None
+    """sacreBLEU tokenizer, such as 13a, intl, zh, char or none. Default: suits the target of --langs."""
+    json: bool = False
+    """Print the result as JSON."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Translate(Translating, Streaming):
+    """Translate text, one output line for each input line."""
+
+    json: bool = False
+    """Write JSON Lines, with scores and the n-best list."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluate(Scoring, Translating, Parallel):
+    """Measure a model on a test set."""
+
+    test: Sequence[str | Path]
+    """SOURCE and one or more REFERENCE files, or one TSV, CSV or JSONL file."""
+    output: str | Path | None = None
+    """Also save the translations to this file."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.test:
+            raise InputError("--test needs at least one file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Score(Scoring, Reading):
+    """Score translations against references with BLEU and chrF."""
+
+    hypothesis: str | Path
+    """File of translations, one on each line."""
+    reference: Sequence[str | Path]
+    """Files of references, each aligned with the translations line by line."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.reference:
+            raise InputError("--reference needs at least one file.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demo(Threaded):
+    """Train, run and score a small translator on synthetic text, offline."""
+
+    out: str | Path
+    """Folder for the data and the model."""

@@ -1,0 +1,73 @@
+"""Fields that training and predicting share."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from seqkit.errors import InputError
+from seqkit.settings.base import INCIDENTAL, Range, Settings
+from seqkit.settings.languages import split_langs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Settings):
+    """For every job that reads text."""
+
+    encoding: str = "utf-8"
+    """Encoding of the text that is read, such as latin-1 or utf-16."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            " ".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise InputError(
+                f"--encoding {self.encoding!r} is not a text encoding. Try utf-8, utf-16, latin-1 or cp1252."
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bilingual(Settings):
+    """For every job with a source and a target language."""
+
+    langs: str | None = None
+    """Source and target language, such as en-de or en-pt_BR."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.langs is not None:
+            split_langs(self.langs)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Threaded(Settings):
+    """For every job that computes."""
+
+    threads: Annotated[int | None, Range(1, 1024), INCIDENTAL] = None
+    """CPU threads. Default: one for each core."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnDevice(Settings):
+    """For every job that runs a torch model."""
+
+    device: Annotated[str, INCIDENTAL] = "auto"
+    """auto, cpu, mps, cuda or cuda:N. auto takes a GPU if there is one."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", self.device):
+            raise InputError(f"--device must be auto, cpu, mps, cuda or cuda:N, not {self.device!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parallel(Bilingual):
+    """For every job that reads sentence pairs."""
+
+    columns: list[str] | None = None
+    """Source and target column, when the pairs are in one TSV, CSV or JSONL file."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.columns is not None and len(self.columns) < 2:
+            raise InputError("--columns needs the source and the target column, as in --columns en de.")

@@ -1,0 +1,114 @@
+"""Settings of `seqkit train`, one class for each kind of model."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from seqkit.errors import InputError
+from seqkit.settings.base import INCIDENTAL, Range, options
+from seqkit.settings.groups import OnDevice, Parallel, Reading, Threaded
+
+DURATIONS = ("epochs", "steps", "minutes")
+"""The ways to say how long to train. They exclude each other."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Reading, Threaded):
+    """For every kind of model."""
+
+    # The files count towards a run's identity by their content, not by their names.
+    train: Annotated[Sequence[str | Path], INCIDENTAL]
+    """Files to learn from. They may be gzipped."""
+    valid: Annotated[Sequence[str | Path], INCIDENTAL] = field(default_factory=list)
+    """Files to validate on, laid out like the training files."""
+    out: Annotated[str | Path, INCIDENTAL]
+    """Folder for the model. The same command with the same folder resumes."""
+    epochs: Annotated[int | None, Range(1, 1_000_000)] = None
+    """Train for this many passes over the data."""
+    steps: Annotated[int | None, Range(0, 10**10)] = None
+    """Train for this many updates. 0 saves the model as initialised."""
+    minutes: Annotated[float | None, Range(0.001, 1_000_000)] = None
+    """Fit the whole schedule into this time."""
+    seed: Annotated[int, Range(0, 2**32 - 1)] = 1
+    """Seed of every random choice."""
+    wandb: Annotated[str | None, INCIDENTAL] = None
+    """Also log to this Weights & Biases project."""
+    wandb_entity: Annotated[str | None, INCIDENTAL] = None
+    """W&B team or user that owns the project."""
+    wandb_name: Annotated[str | None, INCIDENTAL] = None
+    """Name of the W&B run. Default: the name of the --out folder."""
+    wandb_tags: Annotated[Sequence[str], INCIDENTAL] = field(default_factory=list)
+    """Tags of the W&B run."""
+    wandb_group: Annotated[str | None, INCIDENTAL] = None
+    """W&B group to put the run in."""
+    wandb_artifact: Annotated[bool, INCIDENTAL] = False
+    """Upload the finished model to W&B."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.train:
+            raise InputError("--train needs at least one file.")
+        durations = [f"--{name}" for name in DURATIONS if getattr(self, name) is not None]
+        if len(durations) > 1:
+            raise InputError(f"{' and '.join(durations)} each say how long to train. Give only one.")
+        self._check_wandb()
+
+    def _check_wandb(self) -> None:
+        # A failure in W&B only stops the logging, so what it would refuse is refused here, before the run.
+        if self.wandb is None:
+            for name, option in options(type(self)).items():
+                if name.startswith("wandb_") and getattr(self, name):
+                    raise InputError(f"{option.flag} has no effect without --wandb PROJECT. Add that.")
+        elif not re.fullmatch(r"[^/\\#?%:]{1,128}", self.wandb):
+            raise InputError(
+                f"--wandb {self.wandb!r} is not a project name: use 1 to 128 characters, none of /\\#?%:\n"
+                "Name the team with --wandb-entity."
+            )
+        if not all(1 <= len(tag) <= 64 for tag in self.wandb_tags):
+            raise InputError("Each of --wandb-tags must have 1 to 64 characters.")
+
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that decide the result, and so may not change when a run is resumed."""
+        return {
+            name: getattr(self, name) for name, option in options(type(self)).items() if not option.incidental
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuralTraining(OnDevice, Training):
+    """For the kinds that Lightning trains."""
+
+    devices: Annotated[int, Range(1, 1024), INCIDENTAL] = 1
+    """GPUs, or CPU processes, to train on."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """Number format. auto is mixed bf16 where the hardware has it."""
+    batch_tokens: Annotated[int | None, Range(1, 100_000_000)] = None
+    """Target tokens in each update. Default: suits the model's size."""
+    micro_batch_tokens: Annotated[int | None, Range(1, 100_000_000), INCIDENTAL] = None
+    """Accumulate each update from parts of at most this many tokens, to save memory."""
+    learning_rate: Annotated[float | None, Range(1e-12, 10)] = None
+    """Peak learning rate. Default: suits the model's size."""
+    warmup: Annotated[float, Range(0, 1)] = 0.05
+    """Share of the schedule in which the learning rate rises."""
+    weight_decay: Annotated[float | None, Range(0, 10)] = None
+    """Decoupled weight decay. Default: suits the model's size."""
+    dropout: Annotated[float | None, Range(0, 0.99)] = None
+    """Dropout probability. Default: suits the model's size."""
+    patience: Annotated[int, Range(0, 1_000_000)] = 10
+    """Stop after this many validations without a gain. 0 never stops early."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Translator(Parallel, NeuralTraining):
+    """Train a Transformer translator on --train SOURCE TARGET, or on one TSV, CSV or JSONL file."""
+
+    preset: Literal["auto", "tiny", "small", "base", "big"] = "auto"
+    """Size of the model. auto suits the amount of data."""
+    vocabulary_size: Annotated[int | None, Range(1, 1_000_000)] = None
+    """Subwords in the vocabulary that both languages share. Default: suits the amount of data."""
+    max_length: Annotated[int, Range(2, 16_384)] = 256
+    """Most subwords in a sentence. Longer training pairs are dropped and counted."""
+    label_smoothing: Annotated[float, Range(0, 0.99)] = 0.1
+    """Share of the target probability that is spread over the whole vocabulary."""
