@@ -88,7 +88,7 @@ class NeuralTraining(OnDevice, Training):
     """Target tokens in each update. Default: suits the model's size."""
     micro_batch_tokens: Annotated[int | None, Range(1, 100_000_000), INCIDENTAL] = None
     """Accumulate each update from parts of at most this many tokens, to save memory."""
-    learning_rate: Annotated[float | None, Range(1e-12, 10)] = None
+    learning_rate: Annotated[float | None, Range(1e-09, 10)] = None
     """Peak learning rate. Default: suits the model's size."""
     warmup: Annotated[float, Range(0, 1)] = 0.05
     """Share of the schedule in which the learning rate rises."""
@@ -102,7 +102,10 @@ class NeuralTraining(OnDevice, Training):
 
 @dataclass(frozen=True, kw_only=True)
 class Translator(Parallel, NeuralTraining):
-    """Train a Transformer translator on --train SOURCE TARGET, or on one TSV, CSV or JSONL file."""
+    """Train a Transformer translator.
+
+    --train and --valid each take SOURCE TARGET, or one TSV, CSV or JSONL file.
+    """
 
     preset: Literal["auto", "tiny", "small", "base", "big"] = "auto"
     """Size of the model. auto suits the amount of data."""

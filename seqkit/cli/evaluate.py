@@ -1,0 +1,10 @@
+"""`seqkit evaluate`."""
+
+from seqkit.cli.report import print_report
+from seqkit.settings import Evaluate
+
+
+def run(settings: Evaluate) -> None:
+    from seqkit.workflows.evaluate import evaluate
+
+    print_report(evaluate(settings), settings.json)

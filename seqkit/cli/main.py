@@ -1,0 +1,81 @@
+"""The `seqkit` command. Commands import their work only when they run, so that help is instant."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from seqkit import __version__, settings
+from seqkit.cli import demo, evaluate, score, train, translate
+from seqkit.cli.flags import parse_flags
+from seqkit.errors import InputError
+from seqkit.settings.base import Settings
+from seqkit.settings.parsing import suggestion
+from seqkit.tracking.console import notice
+
+# The words of each command, its settings (whose docstring describes it) and what runs it.
+COMMANDS: dict[str, tuple[type[Settings], Callable[[Any], None]]] = {
+    "demo": (settings.Demo, demo.run),
+    "train translator": (settings.Translator, train.run),
+    "translate": (settings.Translate, translate.run),
+    "evaluate": (settings.Evaluate, evaluate.run),
+    "score": (settings.Score, score.run),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_stdout()
+        return 141  # What a shell reports for a program that SIGPIPE ended.
+    except KeyboardInterrupt:
+        return 130
+    except InputError as error:
+        notice(f"seqkit: {error}")
+        return 2
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        notice(f"seqkit: {place}{error.strerror or error}")
+        return 2
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if arguments == ["--version"]:
+        print(f"seqkit {__version__}")
+        return
+    words: list[str] = []
+    while " ".join(words) not in COMMANDS:
+        names = [name for name in COMMANDS if name.split()[: len(words)] == words]
+        choices = dict.fromkeys(name.split()[len(words)] for name in names)
+        word = arguments.pop(0) if arguments else ""
+        if word in ("-h", "--help") or not (word or words):
+            print(_overview(names))
+            return
+        program = " ".join(["seqkit", *words])
+        if not word or word.startswith("-"):
+            raise InputError(f"`{program}` must be followed by one of: {', '.join(choices)}.")
+        if word not in choices:
+            raise InputError(f"There is no command `{program} {word}`. {suggestion(word, choices)}")
+        words.append(word)
+    command_settings, run = COMMANDS[" ".join(words)]
+    try:
+        parsed = parse_flags(" ".join(["seqkit", *words]), command_settings, arguments)
+    except SystemExit:  # argparse has printed the help.
+        return
+    run(parsed)
+
+
+def _overview(names: list[str]) -> str:
+    width = max(map(len, names))
+    rows = [f"  {name:{width}}  {str(COMMANDS[name][0].__doc__).splitlines()[0]}" for name in names]
+    footer = "`seqkit COMMAND --help` lists a command's options. `seqkit --version` prints the version."
+    return "\n".join(["usage: seqkit COMMAND [options]", "", *rows, "", footer])
+
+
+def _discard_stdout() -> None:
+    """Keep Python from complaining when it flushes stdout once more on exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,12 @@
+"""Printing the result of a measurement."""
+
+import json
+from typing import Any, Protocol
+
+
+class Report(Protocol):
+    def as_dict(self) -> dict[str, Any]: ...
+
+
+def print_report(report: Report, as_json: bool) -> None:
+    print(json.dumps(report.as_dict()) if as_json else report)

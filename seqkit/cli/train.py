@@ -1,0 +1,9 @@
+"""`seqkit train KIND`."""
+
+from seqkit.settings import Training
+
+
+def run(settings: Training) -> None:
+    from seqkit.workflows.train import train
+
+    train(settings)

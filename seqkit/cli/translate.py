@@ -1,0 +1,9 @@
+"""`seqkit translate`."""
+
+from seqkit.settings import Translate
+
+
+def run(settings: Translate) -> None:
+    from seqkit.workflows.translate import translate_file
+
+    translate_file(settings)
