@@ -1,0 +1,88 @@
+"""One Weights & Biases run. It is sent settings, metrics, tables and, on request, the model; nothing else."""
+
+import os
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import wandb
+
+from seqkit.settings import Training
+from seqkit.tracking.console import notice
+
+_FINISH_SECONDS = 600
+
+
+class WandbRun:
+    """Starts the run of a run/ folder, or continues it."""
+
+    def __init__(self, folder: Path, settings: Training, kind: str) -> None:
+        # The client reads this only from the environment. Its reports would leave even an offline machine.
+        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        mode = wandb.setup().settings.mode
+        if mode == "online" and not wandb.login(prompt=False, verify=False):
+            mode = "offline"
+            notice(
+                "No W&B key was found, so the run is logged offline.\n"
+                f"To upload it: wandb login, then wandb sync {folder / 'wandb'}/offline-run-*"
+            )
+        id_file = folder / "wandb-id"
+        first_id = (id_file.read_text().strip() if id_file.exists() else "") or None
+        run_id = first_id or os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4)
+        offline = mode == "offline"
+        self._name = folder.resolve().parent.name
+        self._run = wandb.init(
+            project=settings.wandb,
+            entity=settings.wandb_entity,
+            name=settings.wandb_name or self._name,
+            tags=settings.wandb_tags or None,
+            job_type=kind,
+            config={"kind": kind, **asdict(settings)},
+            dir=folder,
+            mode=mode,
+            # An offline run cannot be resumed, and syncing two parts under one id loses the later part.
+            id=secrets.token_hex(4) if offline and first_id else run_id,
+            resume=None if offline else "allow",
+            group=settings.wandb_group or (run_id if offline or first_id else None),
+            reinit="create_new",  # Leaves alone a run that the calling program has open.
+            settings=wandb.Settings(
+                console="off",
+                disable_code=True,
+                disable_git=True,
+                save_code=False,
+                x_disable_machine_info=True,
+                x_disable_meta=True,
+                x_disable_stats=True,
+                x_save_requirements=False,
+                silent=True,
+                finish_timeout=_FINISH_SECONDS,
+                finish_timeout_raises=True,
+            ),
+        )
+        id_file.write_text(first_id or self._run.id)
+        # W&B drops points whose own step goes back, as ours does after resuming from an older checkpoint.
+        self._run.define_metric("step")
+        self._run.define_metric("*", step_metric="step")
+        if mode == "online":
+            notice(f"Logging to {self._run.url}")
+
+    def log(self, step: int, values: Mapping[str, Any]) -> None:
+        self._run.log({**values, "step": step})
+
+    def table(self, name: str, step: int, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        self.log(step, {name: wandb.Table(columns=[*columns], data=[list(row) for row in rows])})
+
+    def save_model(self, files: Sequence[Path]) -> None:
+        artifact = wandb.Artifact(
+            re.sub(r"[^\w.-]", "-", f"model-{self._name}"[:100], flags=re.ASCII), "model"
+        )
+        for path in files:
+            # Otherwise the client keeps two more copies of the weights in the user's home.
+            artifact.add_file(str(path), skip_cache=True, policy="immutable")
+        self._run.log_artifact(artifact)
+
+    def finish(self, failed: bool) -> None:
+        self._run.finish(exit_code=int(failed))
