@@ -1,10 +1,11 @@
 """Text files and pipes as lines. Only LF ends a line, so parallel files stay aligned."""
 
 import codecs
+import io
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -48,6 +49,14 @@ def write_lines(path: str | Path | None) -> Iterator[Callable[[Iterable[str]], N
         yield write
 
 
+def open_input(path: Path) -> io.BufferedReader:
+    """Open a user's file for its raw bytes."""
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
 def input_name(path: str | Path | None) -> str:
     """What messages call this input."""
     return "standard input" if _is_standard(path) else str(path)
@@ -58,16 +67,13 @@ def _is_standard(path: str | Path | None) -> bool:
 
 
 def _open_output(path: Path, stack: ExitStack) -> BinaryIO:
-    # /dev/stdout looks like a regular file when the shell has redirected it to one.
-    descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or path.parent.name == "fd"
+    # /dev/stdout looks like a regular file, fit to be replaced, when the shell has redirected it to one.
+    is_descriptor = path.parent in (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+    target = path if is_descriptor else stack.enter_context(replacing(path))
     try:
-        if path.exists() and (descriptor or not path.is_file()):
-            stream = stack.enter_context(path.open("ab"))
-        else:
-            # Resolved, so that a symbolic link is written through instead of replaced.
-            stream = stack.enter_context(stack.enter_context(replacing(path.resolve())).open("wb"))
+        stream = stack.enter_context(target.open("ab"))
     except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another path.") from None
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
     if path.suffix in (".gz", ".bz2", ".xz", ".zst"):
         return stack.enter_context(xopen(stream, "wb", threads=0, format=path.suffix[1:]))
     return stream
@@ -124,11 +130,7 @@ def _newlines_before(error: UnicodeDecodeError, decoder: codecs.IncrementalDecod
 def _chunks(path: str | Path | None) -> Iterator[tuple[bytes, bool]]:
     """Decompressed bytes as they arrive, and whether the next read would wait. Ends with b""."""
     name = input_name(path)
-    with ExitStack() as stack:
-        try:
-            raw = sys.stdin.buffer if _is_standard(path) else stack.enter_context(Path(name).open("rb"))
-        except OSError as error:
-            raise InputError(f"{name}: cannot be read ({error.strerror}). Check the path.") from None
+    with nullcontext(sys.stdin.buffer) if _is_standard(path) else open_input(Path(name)) as raw:
         try:
             stream = xopen(raw, "rb", threads=0)
             while chunk := stream.read1(_CHUNK_BYTES):  # type: ignore[attr-defined]

@@ -1,0 +1,128 @@
+"""Corpus BLEU and chrF through sacrebleu, with the input checks that its Python API leaves out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from seqkit.errors import InputError
+from seqkit.settings.languages import split_langs
+from seqkit.tracking.console import notice
+
+_TOKENIZER_FOR_LANGUAGE = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
+_HAN_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+
+
+@dataclass(frozen=True)
+class TranslationScore:
+    """Scores and n-gram precisions are on a 0-100 scale. chrF is None when it was not asked for."""
+
+    bleu: float
+    chrf: float | None
+    signature: str
+    chrf_signature: str | None
+    precisions: tuple[float, ...]
+    brevity_penalty: float
+    length_ratio: float
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"precisions": list(self.precisions)}
+
+    def __str__(self) -> str:
+        marks = {"case:lc": "lower-cased", "tok:none": "tokenised"}
+        labels = ", ".join(label for mark, label in marks.items() if mark in self.signature)
+        precisions = "/".join(f"{precision:.1f}" for precision in self.precisions)
+        text = (
+            f"BLEU{f' ({labels})' if labels else ''} {self.bleu:.2f}  precisions {precisions}, "
+            f"brevity penalty {self.brevity_penalty:.3f}, length ratio {self.length_ratio:.3f}\n"
+            f"  {self.signature}"
+        )
+        return text if self.chrf is None else f"{text}\nchrF {self.chrf:.2f}\n  {self.chrf_signature}"
+
+
+def score_translations(
+    hypotheses: Sequence[str],
+    references: Sequence[Sequence[str]],
+    *,
+    langs: str | None = None,
+    lowercase: bool = False,
+    tokenize: str | None = None,
+    chrf: bool = True,
+) -> TranslationScore:
+    """Score detokenised text against `references[reference][sentence]`.
+
+    `langs`, such as "en-zh", picks BLEU's tokenizer unless `tokenize` names one. As in the sacrebleu
+    command, `lowercase` and `tokenize` leave chrF alone.
+    """
+    _check_shapes(hypotheses, references)
+    target = re.split("[-_]", split_langs(langs)[1])[0] if langs else ""
+    tokenize = tokenize or _TOKENIZER_FOR_LANGUAGE.get(target, BLEU.TOKENIZER_DEFAULT)
+    bleu_metric = _bleu_metric(tokenize, lowercase)
+    _warn_of_unfit_text(hypotheses, references[0], target, tokenize)
+    streams: Any = _without_gaps(references)  # sacrebleu takes None, though its annotations do not say so.
+    bleu = bleu_metric.corpus_score(list(hypotheses), streams)
+    chrf_metric = CHRF()
+    return TranslationScore(
+        bleu=min(bleu.score, 100.0),  # Rounding takes a perfect score just past 100.
+        chrf=chrf_metric.corpus_score(list(hypotheses), streams).score if chrf else None,
+        signature=str(bleu_metric.get_signature()),
+        chrf_signature=str(chrf_metric.get_signature()) if chrf else None,
+        precisions=tuple(bleu.precisions),
+        brevity_penalty=bleu.bp,
+        length_ratio=bleu.ratio,
+    )
+
+
+def _check_shapes(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
+    if isinstance(hypotheses, str) or any(isinstance(stream, str) for stream in references):
+        raise InputError("Give a list of hypotheses and a list of reference lists: [references] for one set.")
+    if len(hypotheses) == 0 or len(references) == 0:
+        raise InputError("There is nothing to score. Give at least one hypothesis and its reference.")
+    for number, stream in enumerate(references, 1):
+        if len(stream) != len(hypotheses):
+            raise InputError(
+                f"There are {len(hypotheses)} hypotheses, but reference {number} has {len(stream)} sentences. "
+                "Each reference needs one sentence for every hypothesis."
+            )
+    if not any(sentence.strip() for stream in references for sentence in stream):
+        raise InputError("Every reference is blank. Check the reference file.")
+
+
+def _bleu_metric(tokenize: str, lowercase: bool) -> BLEU:
+    if tokenize not in BLEU.TOKENIZERS:
+        raise InputError(f"--tokenize {tokenize} is unknown. Choose from {', '.join(BLEU.TOKENIZERS)}.")
+    try:
+        # `force` silences a warning that names options which seqkit does not have.
+        return BLEU(lowercase=lowercase, tokenize=tokenize, force=True)
+    except RuntimeError:
+        if not tokenize.endswith("-mecab"):
+            raise
+        raise InputError(
+            f"BLEU's {tokenize} tokenizer is not installed. Run: pip install 'sacrebleu[{tokenize[:2]}]'"
+        ) from None
+
+
+def _warn_of_unfit_text(
+    hypotheses: Sequence[str], reference: Sequence[str], target: str, tokenize: str
+) -> None:
+    if tokenize != BLEU.TOKENIZER_DEFAULT:
+        return
+    sample = "".join(reference[:1000])
+    if target in ("zh", "ja") or len(_HAN_OR_KANA.findall(sample)) > len(sample) / 4:
+        notice(
+            "The target looks Chinese or Japanese, which BLEU's default tokenizer cannot split. "
+            "Give --langs, such as en-zh or en-ja, and no --tokenize."
+        )
+    if sum(hypothesis.endswith(" .") for hypothesis in hypotheses) > max(10, len(hypotheses) / 2):
+        notice("The hypotheses look tokenised, so this BLEU is not comparable with scores on plain text.")
+
+
+def _without_gaps(references: Sequence[Sequence[str]]) -> list[tuple[str | None, ...]]:
+    """Mark a blank among several references as missing: as a real one it would lift the brevity penalty."""
+    rows = (
+        [text if text.strip() else None for text in row] if any(map(str.strip, row)) else row
+        for row in zip(*references, strict=True)
+    )
+    return list(zip(*rows, strict=True))

@@ -1,0 +1,160 @@
+"""Sentence pairs from one TSV, CSV or JSON Lines file."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seqkit.errors import InputError
+from seqkit.text.lines import input_name, read_lines
+from seqkit.text.pair_columns import find_columns, names_languages
+from seqkit.text.tables import Row, preview_rows, read_rows, uses_quoting
+from seqkit.tracking.console import notice
+
+_HEAD_LINES = 1000
+_TITLE_ROWS = 10
+_CHOOSE = "Choose with --columns SOURCE TARGET (names, or numbers from 1), or with --langs."
+# Training reads a file several times.
+_notice_once = cache(notice)
+
+
+class _Layout(NamedTuple):
+    separator: str
+    header_line: int  # 0 without a header.
+    width: int
+    positions: list[int]
+
+
+def read_pair_table(
+    path: str | Path, encoding: str, columns: Sequence[str] | None, langs: str | None
+) -> Iterator[tuple[str, ...]]:
+    """Yield the source and the targets of each row. A line break inside a cell becomes a space."""
+    name = input_name(path)
+    rest = read_lines(path, encoding)
+    head = list(islice(rest, _HEAD_LINES))
+    first = next((line.strip() for line in head if line.strip()), None)
+    if first is None:
+        raise InputError(f"{name} is empty. Give a file of sentence pairs.")
+    endings = {ending.lower() for ending in Path(name).suffixes}
+    if endings & {".jsonl", ".ndjson", ".json"} or re.match(r'\{\s*"', first):
+        records = _json_records(chain(head, rest), name, columns, langs)
+    else:
+        layout = _find_layout(head, name, bool(endings & {".csv", ".tsv"}), columns, langs)
+        rows = read_rows(chain(head, rest), name, layout.separator, uses_quoting(head, layout.separator))
+        records = (_pick(row, layout, name) for row in rows if row.line > layout.header_line)
+    for record in records:
+        yield tuple(text.replace("\n", " ") for text in record)
+
+
+def _find_layout(
+    head: Sequence[str], name: str, named_as_table: bool, columns: Sequence[str] | None, langs: str | None
+) -> _Layout:
+    previews = {
+        separator: preview_rows(head, separator, uses_quoting(head, separator)) for separator in "\t,;|"
+    }
+    numbers = [int(c) - 1 for c in columns] if columns and all(c.isdecimal() for c in columns) else None
+    for separator, rows in previews.items():
+        for above, row in enumerate(rows[:_TITLE_ROWS]):
+            positions = find_columns(row.cells, None if numbers else columns, langs)
+            if not positions and names_languages(_filled(row)):
+                if not numbers and (columns or langs or len(_filled(row)) > 2):
+                    raise _unclear(name, row, columns)
+                positions = [0, 1]
+            if positions:
+                if any(len(_filled(title)) > 1 for title in rows[:above]):
+                    _notice_once(
+                        f"{name}: line {row.line} is read as the header, and what is above is skipped."
+                    )
+                return _checked(_Layout(separator, row.line, len(row.cells), numbers or positions), name)
+
+    # No header. Prose has commas too, so only a file named as a table may use anything but tabs.
+    separator = max(previews, key=lambda s: _regular_rows(previews[s])) if named_as_table else "\t"
+    rows = [row for row in previews[separator] if len(row.cells) > 1]
+    if not rows:
+        raise InputError(
+            f"{name} has one column. Give the source file and the target file, or one TSV, CSV or JSONL file."
+        )
+    width = max(2, len(_filled(rows[0])))
+    if not numbers and (columns or width > 2):
+        raise _unclear(name, rows[0], columns)
+    if all(cell.isidentifier() for cell in rows[0].cells):
+        _notice_once(
+            f"{name}: line {rows[0].line} is read as data. If it is a header, name it with --columns."
+        )
+    return _checked(_Layout(separator, 0, len(rows[0].cells) if numbers else 2, numbers or [0, 1]), name)
+
+
+def _filled(row: Row) -> list[str]:
+    """The cells up to the last one with text: spreadsheets pad rows with empty ones."""
+    return row.cells[: max(i for i, cell in enumerate(row.cells) if cell) + 1]
+
+
+def _regular_rows(rows: Sequence[Row]) -> int:
+    return sum(len(row.cells) == len(rows[0].cells) > 1 for row in rows)
+
+
+def _checked(layout: _Layout, name: str) -> _Layout:
+    if not all(0 <= position < layout.width for position in layout.positions):
+        raise InputError(
+            f"{name} has {layout.width} columns. Give --columns numbers from 1 to {layout.width}."
+        )
+    return layout
+
+
+def _unclear(name: str, row: Row, columns: Sequence[str] | None) -> InputError:
+    found = ", ".join(repr(cell[:30]) for cell in row.cells[:10])
+    problem = f"cannot find {' and '.join(columns)}" if columns else "cannot tell the source and the target"
+    return InputError(f"{name}, line {row.line}: {problem} among {found}.\n{_CHOOSE}")
+
+
+def _pick(row: Row, layout: _Layout, name: str) -> list[str]:
+    if len(row.cells) <= max(layout.positions) or any(row.cells[layout.width :]):
+        raise InputError(
+            f"{name}, line {row.line}: expected {layout.width} columns separated by {layout.separator!r}, "
+            f"found {len(row.cells)}. Look for a missing separator, or one inside the text."
+        )
+    return [row.cells[position] for position in layout.positions]
+
+
+def _json_records(
+    lines: Iterable[str], name: str, columns: Sequence[str] | None, langs: str | None
+) -> Iterator[list[str]]:
+    keys: list[str] = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        place = f"{name}, line {number}"
+        record = _json_object(line, place)
+        if not keys:
+            fields = list(record)
+            if not (positions := find_columns(fields, columns, langs)):
+                raise _unclear(name, Row(number, fields), columns)
+            keys = [fields[position] for position in positions]
+        yield [_json_text(record, key, place) for key in keys]
+
+
+def _json_object(line: str, place: str) -> dict[str, Any]:
+    try:
+        record = json.loads(line, parse_int=str, parse_float=str, strict=False)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(
+            f'{place}: not a JSON object. Write one a line, as in {{"source": "…", "target": "…"}}.'
+        )
+    # Hugging Face translation sets nest the languages.
+    return record.pop("translation") | record if isinstance(record.get("translation"), dict) else record
+
+
+def _json_text(record: dict[str, Any], key: str, place: str) -> str:
+    if key not in record or not isinstance(record[key], str | None):
+        raise InputError(f"{place}: {key!r} is missing or is not text. Give every line the same fields.")
+    text = record[key] or ""
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(
+            f"{place}: {key!r} holds half of a \\u surrogate pair. Mend or remove the character."
+        )
+    return text.strip()
