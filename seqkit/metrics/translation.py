@@ -83,7 +83,7 @@ def _check_shapes(hypotheses: Sequence[str], references: Sequence[Sequence[str]]
     for number, stream in enumerate(references, 1):
         if len(stream) != len(hypotheses):
             raise InputError(
-                f"There are {len(hypotheses)} hypotheses, but reference {number} has {len(stream)} sentences. "
+                f"Got {len(hypotheses)} hypotheses, but reference {number} has {len(stream)} sentences. "
                 "Each reference needs one sentence for every hypothesis."
             )
     if not any(sentence.strip() for stream in references for sentence in stream):

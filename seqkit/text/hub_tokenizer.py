@@ -3,12 +3,13 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from tokenizers.implementations import BertWordPieceTokenizer
 
 from seqkit.errors import InputError
-from seqkit.text.tokenizer_files import reading, tokenizer_config
+from seqkit.text.tokenizer_files import reading, tidy_spaces, tokenizer_config
 
 
 class HubTokenizer:
@@ -18,7 +19,8 @@ class HubTokenizer:
     """
 
     def __init__(self, folder: Path) -> None:
-        self._tokenizer = _load(folder)
+        self._config = tokenizer_config(folder)
+        self._tokenizer = _load(folder, self._config)
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True
@@ -36,11 +38,11 @@ class HubTokenizer:
         return [[*encoding.ids, self.end_id] for encoding in encodings]
 
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
-        return self._tokenizer.decode_batch([[i for i in row if 0 <= i < self.size] for row in ids])
+        texts = self._tokenizer.decode_batch([[i for i in row if 0 <= i < self.size] for row in ids])
+        return [tidy_spaces(text, self._config) for text in texts]
 
 
-def _load(folder: Path) -> Tokenizer:
-    config = tokenizer_config(folder)
+def _load(folder: Path, config: dict[str, Any]) -> Tokenizer:
     if (path := folder / "tokenizer.json").exists():
         with reading(path):
             return _from_json(path.read_text(encoding="utf-8"))

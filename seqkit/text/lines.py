@@ -68,7 +68,7 @@ def _is_standard(path: str | Path | None) -> bool:
 
 def _open_output(path: Path, stack: ExitStack) -> BinaryIO:
     # /dev/stdout looks like a regular file, fit to be replaced, when the shell has redirected it to one.
-    is_descriptor = path.parent in (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+    is_descriptor = str(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
     target = path if is_descriptor else stack.enter_context(replacing(path))
     try:
         stream = stack.enter_context(target.open("ab"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
 
-from seqkit.text.tokenizer_files import reading, tokenizer_config
+from seqkit.text.tokenizer_files import reading, tidy_spaces, tokenizer_config
 
 _LANGUAGE_TOKEN = re.compile(r">>[\w-]+<<")
 
@@ -16,7 +16,8 @@ class MarianTokenizer:
     """`size` and `end_id` are those of the target side. A leading `>>fr<<` is one token."""
 
     def __init__(self, folder: Path) -> None:
-        separate = tokenizer_config(folder).get("separate_vocabs")
+        self._config = tokenizer_config(folder)
+        separate = self._config.get("separate_vocabs")
         self._source = _Side(folder / "source.spm", folder / "vocab.json")
         self._target = _Side(
             folder / "target.spm", folder / ("target_vocab.json" if separate else "vocab.json")
@@ -35,7 +36,8 @@ class MarianTokenizer:
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
         rows = ([self._pieces[i] for i in row if i in self._pieces] for row in ids)
         # SentencePiece leaves the word-start marker on pieces that only the other language has.
-        return [self._target.segmenter.decode(row).replace("▁", " ").strip() for row in rows]
+        texts = (self._target.segmenter.decode(row).replace("▁", " ").strip() for row in rows)
+        return [tidy_spaces(text, self._config) for text in texts]
 
 
 class _Side:

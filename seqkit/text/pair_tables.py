@@ -38,6 +38,8 @@ def read_pair_table(
     first = next((line.strip() for line in head if line.strip()), None)
     if first is None:
         raise InputError(f"{name} is empty. Give a file of sentence pairs.")
+    if len(head) == 1 and "\r" in first:
+        raise InputError(f"{name} ends its rows with CR alone. Save it with LF or CRLF line endings.")
     endings = {ending.lower() for ending in Path(name).suffixes}
     if endings & {".jsonl", ".ndjson", ".json"} or re.match(r'\{\s*"', first):
         records = _json_records(chain(head, rest), name, columns, langs)
@@ -74,15 +76,17 @@ def _find_layout(
     separator = max(previews, key=lambda s: _regular_rows(previews[s])) if named_as_table else "\t"
     rows = [row for row in previews[separator] if len(row.cells) > 1]
     if not rows:
+        if named_as_table:
+            list(read_rows(head, name, ",", quoting=True))  # Reports an open quote, if that is the cause.
         raise InputError(
             f"{name} has one column. Give the source file and the target file, or one TSV, CSV or JSONL file."
         )
     width = max(2, len(_filled(rows[0])))
     if not numbers and (columns or width > 2):
         raise _unclear(name, rows[0], columns)
-    if all(cell.isidentifier() for cell in rows[0].cells):
+    if len(_filled(rows[0])) == 1 or all(cell.isidentifier() for cell in _filled(rows[0])):
         _notice_once(
-            f"{name}: line {rows[0].line} is read as data. If it is a header, name it with --columns."
+            f"{name}: line {rows[0].line} is read as data. Remove a title, or give a header to --columns."
         )
     return _checked(_Layout(separator, 0, len(rows[0].cells) if numbers else 2, numbers or [0, 1]), name)
 

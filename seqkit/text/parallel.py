@@ -15,7 +15,7 @@ def read_pairs(
     columns: Sequence[str] | None = None,
     langs: str | None = None,
 ) -> Iterator[tuple[str, str]]:
-    """Yield (source, target). Unequal line counts are an error once the shorter file ends."""
+    """Yield (source, target), stripped. Unequal line counts are an error once the shorter file ends."""
     if len(files) > 2 or len(columns or ()) > 2:
         raise InputError(
             "Pairs have one source and one target. Give two files, or one table with two names in --columns."
@@ -55,7 +55,7 @@ def _read_aligned(files: Sequence[str | Path], encoding: str) -> Iterator[tuple[
     rows = zip_longest(*(read_lines(file, encoding) for file in files))
     for matched, row in enumerate(rows):
         if None not in row:
-            yield row
+            yield tuple(map(str.strip, row))
             continue
         counts = [matched] * len(files)
         has_text = False  # Spare blank lines at the end of a file shift nothing.

@@ -40,11 +40,14 @@ def uses_quoting(head: Sequence[str], separator: str) -> bool:
     if separator != "\t":
         return True
     cells = [cell for line in head for raw in line.split("\t") if (cell := raw.strip())]
-    if len(cells) > 2 and all(_QUOTED.fullmatch(cell) for cell in cells):
+    if len(cells) > 2 and not _QUOTED.sub("", "\n".join(head)).strip():  # Every cell is quoted.
         return True
-    if any(_has_escaped_quotes(cell) for cell in cells) and all(
-        _QUOTED.fullmatch(cell) for cell in cells if '"' in cell
-    ):
+    # Excel quotes exactly the cells that hold a comma or a quote.
+    marked = [cell for cell in cells if "," in cell or '"' in cell]
+    if all(_QUOTED.fullmatch(cell) and re.search('[,"]', cell[1:-1]) for cell in marked) and len(marked) > 1:
+        return True
+    with_quotes = [cell for cell in cells if '"' in cell]
+    if any(map(_has_escaped_quotes, with_quotes)) and all(map(_QUOTED.fullmatch, with_quotes)):
         return True
     # A quoted cell that runs over a line break, not a stray quote that swallows the next row.
     broken = [cell for row in preview_rows(head, "\t", True) for cell in row.cells if "\n" in cell]

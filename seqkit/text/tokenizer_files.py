@@ -1,4 +1,4 @@
-"""One message for any tokenizer file that cannot be loaded."""
+"""Reading tokenizer files, and the settings that a hub folder keeps beside them."""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from seqkit.errors import InputError
+
+_SPARE_SPACES = (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're")
 
 
 @contextmanager
@@ -31,3 +33,11 @@ def tokenizer_config(folder: Path) -> dict[str, Any]:
         return {}
     with reading(path):
         return dict(json.loads(path.read_bytes()))
+
+
+def tidy_spaces(text: str, config: dict[str, Any]) -> str:
+    """Close up punctuation and contractions as transformers does, if the config asks for it."""
+    if config.get("clean_up_tokenization_spaces"):
+        for spaced in _SPARE_SPACES:
+            text = text.replace(spaced, spaced.strip())
+    return text
