@@ -1,0 +1,120 @@
+"""Multi-head attention: over packed sequences, and from single queries to a cache.
+
+`inner` is `heads * head_width`. Queries are the first `inner` columns of their tensor, and keys and
+values the last `2 * inner` of `memory`, so one fused projection can be passed as both.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqkit.kernels.arrays import array, tuned
+from seqkit.kernels.cpu import attention as cpu
+from seqkit.kernels.cpu import cached_attention as cached_cpu
+from seqkit.kernels.packed import Packing
+
+_NO_BIAS = np.empty((0, 0), np.float32)
+
+
+class Heads(NamedTuple):
+    """How a projection is cut into heads, and the factor on their scores."""
+
+    number: int
+    width: int
+    scale: float
+
+    @property
+    def inner(self) -> int:
+        return self.number * self.width
+
+
+class Scope(NamedTuple):
+    """Sequence `i` of `queries` attends to sequence `i` of `keys`.
+
+    `bias` is `(heads, 2 * reach + 1)`, indexed by `reach + key position - query position`.
+    """
+
+    queries: Packing
+    keys: Packing
+    causal: bool = False
+    bias: Tensor | None = None
+
+
+class CacheScope(NamedTuple):
+    """Query `i` attends to `rows[i, :counts[i]]` of the cache. `bias` is `(heads, rows.shape[1])`."""
+
+    rows: Tensor
+    counts: Tensor
+    bias: Tensor | None = None
+
+
+def attend(queries: Tensor, memory: Tensor, heads: Heads, scope: Scope) -> Tensor:
+    """Returns `(query tokens, inner)`."""
+    learns_bias = scope.bias is not None and scope.bias.requires_grad
+    if learns_bias or not tuned(queries, heads.width):
+        return plain_attend(queries, memory, heads, scope)
+    return _Attend.apply(queries, None if memory is queries else memory, heads, scope)
+
+
+def attend_cached(queries: Tensor, cache: Tensor, heads: Heads, scope: CacheScope) -> Tensor:
+    """Returns `(queries, inner)`; `cache` is `(rows, 2 * inner)`. For prediction only."""
+    if not tuned(queries, heads.width):
+        return plain_attend_cached(queries, cache, heads, scope)
+    out = queries.new_empty(len(queries), heads.inner)
+    bias = _NO_BIAS if scope.bias is None else array(scope.bias)
+    inputs = map(array, (queries, cache, scope.rows, scope.counts))
+    cached_cpu.forward(*inputs, heads.width, heads.scale, bias, array(out))
+    return out
+
+
+def plain_attend(queries: Tensor, memory: Tensor, heads: Heads, scope: Scope) -> Tensor:
+    query_places = torch.arange(scope.queries.longest, device=queries.device)
+    distances = torch.arange(scope.keys.longest, device=queries.device) - query_places[:, None]
+    bias = (
+        queries.new_zeros(()) if scope.bias is None else scope.bias[:, scope.bias.shape[1] // 2 + distances]
+    )
+    if scope.causal:
+        bias = torch.where(distances > 0, -torch.inf, bias)
+    padded = queries[scope.queries.padded_rows()], memory[scope.keys.padded_rows()]
+    out = _attend_padded(*padded, scope.keys.lengths, heads, bias)
+    return out[query_places < scope.queries.lengths[:, None]]
+
+
+def plain_attend_cached(queries: Tensor, cache: Tensor, heads: Heads, scope: CacheScope) -> Tensor:
+    bias = queries.new_zeros(()) if scope.bias is None else scope.bias[:, None]
+    return _attend_padded(queries[:, None], cache[scope.rows], scope.counts, heads, bias)[:, 0]
+
+
+def _attend_padded(queries: Tensor, memory: Tensor, counts: Tensor, heads: Heads, bias: Tensor) -> Tensor:
+    """`(sequences, length, ...)` in and out. `bias` broadcasts to `(heads, query length, key length)`."""
+    parts = queries[..., : heads.inner], *memory[..., -2 * heads.inner :].chunk(2, dim=-1)
+    query, key, value = (part.unflatten(-1, (heads.number, heads.width)).transpose(1, 2) for part in parts)
+    real = torch.arange(memory.shape[1], device=memory.device) < counts[:, None, None, None]
+    mask = torch.where(real, bias.to(query.dtype), -torch.inf)
+    out = functional.scaled_dot_product_attention(query, key, value, mask, scale=heads.scale)
+    return out.transpose(1, 2).flatten(2)
+
+
+class _Attend(torch.autograd.Function):
+    """`memory` is None for self-attention, whose three gradients then share one tensor."""
+
+    @staticmethod
+    def forward(context: Any, queries: Tensor, memory: Tensor | None, heads: Heads, scope: Scope) -> Tensor:
+        bias = _NO_BIAS if scope.bias is None else array(scope.bias)
+        offsets = scope.queries.offsets.numpy(), scope.keys.offsets.numpy()
+        context.layout = (*offsets, heads.width, heads.scale, scope.causal, bias)
+        context.save_for_backward(*((queries,) if memory is None else (queries, memory)))
+        out = queries.new_empty(len(queries), heads.inner)
+        cpu.forward(array(queries), array(queries if memory is None else memory), context.layout, array(out))
+        return out
+
+    @staticmethod
+    def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+        inputs = context.saved_tensors
+        grads = [tensor.new_empty(tensor.shape) for tensor in inputs]
+        outputs = array(grads[0]), array(grads[-1])
+        cpu.backward(array(inputs[0]), array(inputs[-1]), context.layout, array(incoming[0]), *outputs)
+        return grads[0], grads[1] if len(grads) == 2 else None, None, None

@@ -1,0 +1,173 @@
+"""Attention within packed sequences, one head of one sequence at a time in float32 scratch space.
+
+Queries are the first `inner` columns of their array; keys and values are the last `2 * inner` of theirs.
+"""
+
+import numpy as np
+
+from seqkit.kernels.cpu.jit import kernel
+from seqkit.kernels.cpu.simd import LANES, exp, largest, load, load_first, maximum, splat, store, total
+
+# Query offsets, key offsets, head width, scale, whether causal, and the position bias (or no rows).
+Layout = tuple[np.ndarray, np.ndarray, int, float, bool, np.ndarray]
+
+
+@kernel
+def _scratch(rows: int, columns: int) -> np.ndarray:
+    """Zeros, rounded up to whole tiles of `_multiply`."""
+    return np.zeros((-(-rows // LANES) * LANES, -(-columns // LANES) * LANES), np.float32)
+
+
+@kernel
+def _longest(offsets: np.ndarray) -> int:
+    longest = 0
+    for index in range(len(offsets) - 1):
+        longest = max(longest, offsets[index + 1] - offsets[index])
+    return longest
+
+
+@kernel
+def _read(source: np.ndarray, start: int, rows: int, first: int, scale: float, tile: np.ndarray) -> None:
+    for row in range(rows):
+        for column in range(0, tile.shape[1], LANES):
+            store(tile, (row, column), load(source, (start + row, first + column)) * scale)
+
+
+@kernel
+def _write(tile: np.ndarray, start: int, rows: int, first: int, scale: float, target: np.ndarray) -> None:
+    for row in range(rows):
+        for column in range(0, tile.shape[1], LANES):
+            store(target, (start + row, first + column), load(tile, (row, column)) * scale)
+
+
+@kernel
+def _transpose(tile: np.ndarray, rows: int, turned: np.ndarray) -> None:
+    for row in range(rows):
+        for column in range(0, tile.shape[1], LANES):
+            for lane in range(LANES):
+                at = np.uintp(column + lane)
+                turned[at, row] = tile[row, at]
+
+
+@kernel
+def _multiply(
+    left: np.ndarray, right: np.ndarray, rows: int, depth: int, columns: int, out: np.ndarray
+) -> None:
+    """`out[:rows, :columns] = left[:rows, :depth] @ right[:depth, :columns]`, in whole tiles of 4 by 16."""
+    for row in range(0, rows, 4):
+        # Unsigned indices spare numba its check for negative ones.
+        r0, r1, r2, r3 = np.uintp(row), np.uintp(row + 1), np.uintp(row + 2), np.uintp(row + 3)
+        for column in range(0, columns, LANES):
+            sum0 = sum1 = sum2 = sum3 = splat(0)
+            for index in range(np.uintp(depth)):
+                value = load(right, (index, column))
+                sum0 += value * left[r0, index]
+                sum1 += value * left[r1, index]
+                sum2 += value * left[r2, index]
+                sum3 += value * left[r3, index]
+            store(out, (r0, column), sum0)
+            store(out, (r1, column), sum1)
+            store(out, (r2, column), sum2)
+            store(out, (r3, column), sum3)
+
+
+@kernel
+def softmax_rows(scores: np.ndarray, rows: int, columns: int, causal: bool) -> None:
+    """Softmax in place over each row's first `columns`, or up to the diagonal if `causal`."""
+    for row in range(rows):
+        visible = row + 1 if causal else columns
+        peaks = splat(-np.inf)
+        for column in range(0, visible, LANES):
+            peaks = maximum(peaks, load_first(scores, (row, column), visible - column, -np.inf))
+        peak, sums = largest(peaks), splat(0)
+        for column in range(0, columns, LANES):
+            value = exp(load_first(scores, (row, column), visible - column, -np.inf) - peak)
+            store(scores, (row, column), value)
+            sums += value
+        inverse = np.float32(1) / total(sums)
+        for column in range(0, columns, LANES):
+            store(scores, (row, column), load(scores, (row, column)) * inverse)
+
+
+@kernel
+def _weigh(
+    query: np.ndarray,
+    key: np.ndarray,
+    rows: int,
+    columns: int,
+    causal: bool,
+    bias: np.ndarray,
+    head: int,
+    turned: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    _transpose(key, columns, turned)
+    _multiply(query, turned, rows, query.shape[1], columns, weights)
+    if len(bias):
+        for row in range(rows):
+            for column in range(0, columns, LANES):
+                extra = load_first(bias, (head, bias.shape[1] // 2 + column - row), columns - column, 0)
+                store(weights, (row, column), load(weights, (row, column)) + extra)
+    softmax_rows(weights, rows, columns, causal)
+
+
+@kernel
+def forward(queries: np.ndarray, memory: np.ndarray, layout: Layout, out: np.ndarray) -> None:
+    query_offsets, key_offsets, width, scale, causal, bias = layout
+    inner, longest = out.shape[1], max(_longest(query_offsets), _longest(key_offsets))
+    query, key, value = _scratch(longest, width), _scratch(longest, width), _scratch(longest, width)
+    turned, weights = _scratch(width, longest), _scratch(longest, longest)
+    for index in range(len(query_offsets) - 1):
+        start, key_start = query_offsets[index], key_offsets[index]
+        rows, columns = query_offsets[index + 1] - start, key_offsets[index + 1] - key_start
+        for first in range(0, inner, width):
+            key_first = memory.shape[1] - 2 * inner + first
+            _read(queries, start, rows, first, scale, query)
+            _read(memory, key_start, columns, key_first, 1.0, key)
+            _read(memory, key_start, columns, key_first + inner, 1.0, value)
+            _weigh(query, key, rows, columns, causal, bias, first // width, turned, weights)
+            _multiply(weights, value, rows, columns, width, query)
+            _write(query, start, rows, first, 1.0, out)
+
+
+@kernel
+def backward(
+    queries: np.ndarray,
+    memory: np.ndarray,
+    layout: Layout,
+    out_grad: np.ndarray,
+    queries_grad: np.ndarray,
+    memory_grad: np.ndarray,
+) -> None:
+    """Recomputes the weights, which costs less than keeping them."""
+    query_offsets, key_offsets, width, scale, causal, bias = layout
+    inner, longest = out_grad.shape[1], max(_longest(query_offsets), _longest(key_offsets))
+    query, key, value = _scratch(longest, width), _scratch(longest, width), _scratch(longest, width)
+    grad, result, turned = _scratch(longest, width), _scratch(longest, width), _scratch(width, longest)
+    weights, scores_grad = _scratch(longest, longest), _scratch(longest, longest)
+    for index in range(len(query_offsets) - 1):
+        start, key_start = query_offsets[index], key_offsets[index]
+        rows, columns = query_offsets[index + 1] - start, key_offsets[index + 1] - key_start
+        for first in range(0, inner, width):
+            key_first = memory.shape[1] - 2 * inner + first
+            _read(queries, start, rows, first, scale, query)
+            _read(memory, key_start, columns, key_first, 1.0, key)
+            _read(memory, key_start, columns, key_first + inner, 1.0, value)
+            _read(out_grad, start, rows, first, 1.0, grad)
+            _weigh(query, key, rows, columns, causal, bias, first // width, turned, weights)
+            _multiply(weights.T, grad, columns, rows, width, result)
+            _write(result, key_start, columns, key_first + inner, 1.0, memory_grad)
+            _transpose(value, columns, turned)
+            _multiply(grad, turned, rows, width, columns, scores_grad)
+            for row in range(rows):
+                products = splat(0)
+                for column in range(0, columns, LANES):
+                    products += load(weights, (row, column)) * load(scores_grad, (row, column))
+                expected = total(products)
+                for column in range(0, columns, LANES):
+                    centred = load(scores_grad, (row, column)) - expected
+                    store(scores_grad, (row, column), load(weights, (row, column)) * centred)
+            _multiply(scores_grad, key, rows, columns, width, result)
+            _write(result, start, rows, first, scale, queries_grad)
+            _multiply(scores_grad.T, query, columns, rows, width, result)
+            _write(result, key_start, columns, key_first, 1.0, memory_grad)

@@ -1,0 +1,37 @@
+"""How every kernel is compiled.
+
+numba's disk cache watches only the file that defines a kernel. After editing `simd.py`, delete
+the `__pycache__` folders.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+from seqkit.tracking.console import notice
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use and keep the result on disk. Threads call kernels without the GIL."""
+    # Not the whole of fastmath: kernels rely on infinities, and a NaN must reach the loss.
+    flags = {"contract", "reassoc", "nsz", "arcp"}
+    return numba.njit(nogil=True, cache=True, fastmath=flags, error_model="numpy")(function)
+
+
+class _FirstCompilation(event.Listener):
+    """Explains the pause. numba sends no event when it finds a kernel in its cache."""
+
+    announced = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.announced and event.data["dispatcher"].py_func.__module__.startswith("seqkit."):
+            self.announced = True
+            notice("Compiling kernels for this processor. Later runs reuse them.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())

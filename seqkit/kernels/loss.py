@@ -1,0 +1,56 @@
+"""The output layer and its cross-entropy as one operation."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqkit.kernels.arrays import array, tuned
+from seqkit.kernels.cpu import logits as cpu
+
+IGNORED = -1
+
+# Few enough rows that their logits stay in the cache, and enough to amortise the weight gradient.
+_CHUNK_ROWS = 512
+
+
+def output_loss(hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    """The smoothed cross-entropy of `hidden @ weight.T`, summed over the rows not labelled `IGNORED`.
+
+    `hidden` is `(tokens, width)`, `weight` is `(vocabulary, width)` and `labels` is `(tokens,)`.
+    """
+    if not tuned(hidden):
+        return plain_output_loss(hidden, weight, labels, smoothing)
+    return _OutputLoss.apply(hidden, weight, labels, smoothing, torch.is_grad_enabled())
+
+
+def plain_output_loss(hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+    logits = functional.linear(hidden, weight.to(hidden.dtype)).float()
+    return functional.cross_entropy(
+        logits, labels, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing
+    )
+
+
+class _OutputLoss(torch.autograd.Function):
+    """Finds the gradients during the forward pass, so that only one chunk of logits ever exists."""
+
+    @staticmethod
+    def forward(
+        context: Any, hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, learning: bool
+    ) -> Tensor:
+        hidden_grad, weight_grad = torch.empty_like(hidden), torch.zeros_like(weight)
+        weight, loss = weight.to(hidden.dtype), 0.0
+        for start in range(0, len(hidden), _CHUNK_ROWS):
+            rows = slice(start, start + _CHUNK_ROWS)
+            logits = hidden[rows] @ weight.T
+            loss += cpu.loss_and_gradient(array(logits), array(labels[rows]), smoothing)
+            if learning:
+                torch.mm(logits, weight, out=hidden_grad[rows])
+                weight_grad += logits.T @ hidden[rows]
+        context.save_for_backward(hidden_grad, weight_grad)
+        return torch.tensor(loss)
+
+    @staticmethod
+    def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+        return *(grad * incoming[0] for grad in context.saved_tensors), None, None, None

@@ -1,0 +1,32 @@
+"""The layout of a packed batch: sequences laid end to end, with no padding."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Packing(NamedTuple):
+    """`offsets` is `(sequences + 1,)`; `positions` is `(tokens,)`, each token's place in its sequence."""
+
+    offsets: Tensor
+    positions: Tensor
+    longest: int
+
+    @staticmethod
+    def of(lengths: np.ndarray, device: torch.device) -> "Packing":
+        offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        positions = np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
+        return Packing(
+            torch.from_numpy(offsets).to(device), torch.from_numpy(positions).to(device), int(lengths.max())
+        )
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.offsets.diff()
+
+    def padded_rows(self) -> Tensor:
+        """`(sequences, longest)` row numbers. Past its end, a sequence repeats its last row."""
+        rows = self.offsets[:-1, None] + torch.arange(self.longest, device=self.offsets.device)
+        return rows.minimum(self.offsets[1:, None] - 1)

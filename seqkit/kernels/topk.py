@@ -1,0 +1,33 @@
+"""The best next tokens of each row, without writing out a log-softmax."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqkit.kernels.arrays import array, tuned
+from seqkit.kernels.cpu import logits as cpu
+
+Best = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def best_tokens(logits: Tensor, count: int, banned: np.ndarray) -> Best:
+    """The `count` highest of `(rows, vocabulary)` logits, their tokens, and each row's log-sum-exp.
+
+    `banned` is `(rows, any)`, padded with -1. Those tokens count in the log-sum-exp, but are never
+    chosen: where too few others remain, the logits returned are minus infinity.
+    """
+    if not tuned(logits):
+        return plain_best_tokens(logits, count, banned)
+    best = np.full((len(logits), count), -np.inf, np.float32)
+    tokens, normalisers = np.zeros(best.shape, np.int64), np.empty(len(logits), np.float32)
+    cpu.best_tokens(array(logits), np.ascontiguousarray(banned), best, tokens, normalisers)
+    return best, tokens, normalisers
+
+
+def plain_best_tokens(logits: Tensor, count: int, banned: np.ndarray) -> Best:
+    allowed = logits.to(torch.float32, copy=True)
+    normalisers = allowed.logsumexp(dim=1)
+    rows, places = np.nonzero(banned >= 0)
+    allowed[rows, banned[rows, places]] = -torch.inf
+    best, tokens = allowed.topk(count, dim=1)
+    return best.cpu().numpy(), tokens.cpu().numpy(), normalisers.cpu().numpy()

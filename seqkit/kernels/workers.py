@@ -1,0 +1,44 @@
+"""Running independent pieces of torch work side by side.
+
+At the sizes of sentences, a piece for each core beats all cores on one piece, and it lets the
+single-threaded numba kernels use every core without a second thread pool.
+"""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Workers share the GIL between operations, so further cores go to torch's own threads.
+_MOST_WORKERS = 4
+
+
+class Workers:
+    """Threads that divide `threads` cores among them. A GPU gets one."""
+
+    def __init__(self, threads: int | None, device: torch.device) -> None:
+        self.threads = threads or torch.get_num_threads()
+        self.count = min(self.threads, _MOST_WORKERS) if device.type == "cpu" else 1
+        self._pool = ThreadPoolExecutor(self.count, "seqkit")
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Results in order. Fewer items than workers get more cores each."""
+        items = list(items)
+        threads = self.threads // max(1, min(self.count, len(items)))
+        callers_threads = torch.get_num_threads()
+
+        def run(item: Item) -> Result:
+            if torch.get_num_threads() != threads:
+                torch.set_num_threads(threads)
+                # That call also set the default of future threads, which are the user's business.
+                restore = threading.Thread(target=torch.set_num_threads, args=(callers_threads,))
+                restore.start()
+                restore.join()
+            return function(item)
+
+        return self._pool.map(run, items)
