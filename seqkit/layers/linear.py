@@ -1,0 +1,42 @@
+"""Linear layers, and frozen copies of a model with their weights packed for one precision."""
+
+import copy
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqkit.kernels.linear import Product, float_product, int8_product
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class Linear(nn.Module):
+    """Keeps float32 weights and multiplies in the type of its input. It starts uninitialised."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(outputs, inputs))
+        self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
+
+    def forward(self, values: Tensor) -> Tensor:
+        bias = None if self.bias is None else self.bias.to(values.dtype)
+        return functional.linear(values, self.weight.to(values.dtype), bias)
+
+
+class _FrozenLinear(nn.Module):
+    def __init__(self, product: Product) -> None:
+        super().__init__()
+        self.forward = product
+
+
+def freeze(model: Model, device: torch.device, dtype: torch.dtype, int8: bool = False) -> Model:
+    """A copy for prediction that shares nothing with `model`, and takes activations of `dtype`."""
+    replacements: dict[int, object] = {}
+    for layer in model.modules():
+        if isinstance(layer, Linear):
+            weight, bias = layer.weight.to(device), None if layer.bias is None else layer.bias.to(device)
+            product = int8_product(weight, bias) if int8 else float_product(weight, bias, dtype)
+            replacements[id(layer)] = _FrozenLinear(product)
+    return copy.deepcopy(model, replacements).requires_grad_(False).to(device)

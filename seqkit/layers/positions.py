@@ -1,0 +1,39 @@
+"""Telling a Transformer where tokens are."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+
+def sinusoids(length: int, width: int) -> Tensor:
+    """`(length, width)`: all the sines, then all the cosines, as Marian has them."""
+    frequencies = 10_000 ** -(torch.arange(0, width, 2, dtype=torch.float64) / width)
+    angles = torch.arange(length)[:, None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width].float()
+
+
+class RelativeBias(nn.Module):
+    """T5's attention bias: a learned number for each head and each bucket of distances."""
+
+    buckets: Tensor
+
+    def __init__(self, heads: int, bucket_count: int, reach: int, causal: bool) -> None:
+        super().__init__()
+        self.reach = reach
+        self.table = nn.Parameter(torch.zeros(bucket_count, heads))
+        distances = torch.arange(-reach, reach + 1)
+        per_side = bucket_count if causal else bucket_count // 2
+        gaps = (-distances).clamp(min=0) if causal else distances.abs()
+        # Half of a side's buckets hold one distance each; the rest widen logarithmically.
+        exact = per_side // 2
+        spread = (gaps.clamp(min=exact) / exact).log() / math.log(reach / exact) * (per_side - exact)
+        buckets = torch.where(gaps < exact, gaps, (exact + spread.long()).clamp(max=per_side - 1))
+        if not causal:
+            buckets += per_side * (distances > 0)
+        self.register_buffer("buckets", buckets, persistent=False)
+
+    def forward(self, first: int, last: int) -> Tensor:
+        """`(heads, last - first + 1)` for that range of key position minus query position."""
+        distances = torch.arange(first, last + 1, device=self.table.device).clamp(-self.reach, self.reach)
+        return self.table[self.buckets[distances + self.reach]].T.contiguous()

@@ -1,0 +1,139 @@
+"""The Transformer stack that every model family shares. All tensors are packed: `(tokens, width)`.
+
+Each sublayer is followed by one add-and-norm. In a pre-norm model that norm is what papers draw at
+the start of the next sublayer, so the two arrangements differ only in what the stream keeps.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from seqkit.kernels.attention import Heads
+from seqkit.kernels.dropout import Noise, dropout
+from seqkit.kernels.norm import add_norm
+from seqkit.layers.linear import Linear
+
+# From a projection to the mixed values. The caller decides what is attended to: a batch or a cache.
+Attend = Callable[[Tensor], Tensor]
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu,
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+    "silu": functional.silu,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackConfig:
+    """The shape of one stack. The defaults are those of seqkit's own presets."""
+
+    layers: int
+    width: int
+    heads: int
+    head_width: int
+    feed_forward_width: int
+    activation: str = "relu"
+    gated: bool = False
+    bias: bool = False
+    scaled_attention: bool = True
+    norm: Literal["layer", "rms"] = "layer"
+    norm_epsilon: float = 1e-5
+    post_norm: bool = False
+    entry_norm: bool = True
+
+    def __post_init__(self) -> None:
+        # Checked before anything is allocated, because these come from other people's files.
+        sizes = self.width, self.heads * self.head_width, self.feed_forward_width // 4
+        if not (0 < self.layers <= 256 and self.heads > 0 and all(0 < size <= 16_384 for size in sizes)):
+            raise ValueError("a stack may have 1 to 256 layers of width 1 to 16,384")
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"there is no activation {self.activation!r}")
+
+    @property
+    def attention(self) -> Heads:
+        return Heads(self.heads, self.head_width, self.head_width**-0.5 if self.scaled_attention else 1.0)
+
+
+class AddNorm(nn.Module):
+    def __init__(self, config: StackConfig) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(config.width))
+        self.bias = nn.Parameter(torch.zeros(config.width)) if config.norm == "layer" else None
+        self.epsilon, self.post = config.norm_epsilon, config.post_norm
+
+    def forward(self, stream: Tensor, update: Tensor, noise: Noise | None) -> tuple[Tensor, Tensor]:
+        return add_norm(stream, update, self.weight, self.bias, self.epsilon, self.post, noise)
+
+
+class Sublayer(nn.Module):
+    """Project, mix, project back, then add and norm: the shape of attention and feed-forward alike."""
+
+    def __init__(self, config: StackConfig, projected: int, mixed: int, site: int) -> None:
+        super().__init__()
+        self.input = Linear(config.width, projected, config.bias)
+        self.output = Linear(mixed, config.width, config.bias)
+        self.norm = AddNorm(config)
+        self.site = site
+
+    def forward(
+        self, stream: Tensor, hidden: Tensor, mix: Attend, noise: Noise | None
+    ) -> tuple[Tensor, Tensor]:
+        return self.norm(stream, self.output(mix(self.input(hidden))), noise and noise.at(self.site))
+
+
+class Block(nn.Module):
+    def __init__(self, config: StackConfig, number: int, reads_source: bool) -> None:
+        super().__init__()
+        inner, wide = config.attention.inner, config.feed_forward_width
+        self.self_attention = Sublayer(config, 3 * inner, inner, 3 * number + 1)
+        if reads_source:
+            self.source_attention = Sublayer(config, inner, inner, 3 * number + 2)
+            self.source_memory = Linear(config.width, 2 * inner, config.bias)
+        self.feed_forward = Sublayer(config, 2 * wide if config.gated else wide, wide, 3 * number + 3)
+
+
+class Stack(nn.Module):
+    def __init__(self, config: StackConfig, reads_source: bool = False) -> None:
+        super().__init__()
+        self.config = config
+        self.entry_norm = AddNorm(config) if config.entry_norm else None
+        self.blocks = nn.ModuleList(Block(config, number, reads_source) for number in range(config.layers))
+
+    def forward(
+        self,
+        embedded: Tensor,
+        dtype: torch.dtype,
+        noise: Noise | None,
+        attend_self: Sequence[Attend],
+        attend_source: Sequence[Attend] = (),
+    ) -> Tensor:
+        """The last layer's states in `dtype`, given an attention function for each block."""
+        if self.entry_norm is None:
+            stream = dropout(embedded, noise)
+            hidden = stream.to(dtype)
+        else:
+            stream, hidden = self.entry_norm(torch.zeros_like(embedded), embedded.to(dtype), noise)
+        for number, block in enumerate(self.blocks):
+            assert isinstance(block, Block)
+            stream, hidden = block.self_attention(stream, hidden, attend_self[number], noise)
+            if attend_source:
+                stream, hidden = block.source_attention(stream, hidden, attend_source[number], noise)
+            stream, hidden = block.feed_forward(stream, hidden, self._activate, noise)
+        return hidden
+
+    def source_memories(self, encoded: Tensor) -> list[Tensor]:
+        """Each block's keys and values of the source: `(source tokens, 2 * inner)`."""
+        return [block.source_memory(encoded) for block in self.blocks if isinstance(block, Block)]
+
+    def _activate(self, values: Tensor) -> Tensor:
+        activation = ACTIVATIONS[self.config.activation]
+        if not self.config.gated:
+            return activation(values)
+        gate, values = values.chunk(2, dim=1)
+        return activation(gate) * values

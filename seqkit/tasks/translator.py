@@ -1,0 +1,232 @@
+"""Lines of text in, translations out."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from seqkit.checkpoints.parts import TranslatorParts
+from seqkit.checkpoints.translator import load_translator
+from seqkit.decoding.beam import Hypothesis, SpecialTokens, beam_search
+from seqkit.errors import InputError
+from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import freeze
+from seqkit.models.encoder_decoder import Sequences
+from seqkit.settings import Search
+from seqkit.settings.commands import Translating
+from seqkit.settings.languages import split_langs
+from seqkit.text.batching import sorted_batches
+from seqkit.text.sentences import join_sentences, split_sentences, split_to_fit
+
+# Source tokens times beam width in one batch. It bounds the key and value cache.
+_BATCH_ROWS = 10_000
+
+
+class Candidate(NamedTuple):
+    text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Translation:
+    """The translation of one line."""
+
+    text: str
+    score: float
+    """`sum(log p) / length**alpha`, added up over the line's sentences."""
+    cut: bool
+    """The length limit stopped a sentence before the model ended it."""
+    n_best: list[Candidate]
+    """Different texts, best first. The first is `text`."""
+
+
+class Translator:
+    """A model prepared for one device and precision. Several threads may call it at once."""
+
+    def __init__(
+        self,
+        parts: TranslatorParts,
+        *,
+        langs: str | None = None,
+        prefix: str | None = None,
+        precision: str = "auto",
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        """Use `Translator.load`, unless the model is already in memory."""
+        if langs and parts.langs and _bare_pair(langs) != _bare_pair(parts.langs):
+            raise InputError(f"This model translates {parts.langs}, not {langs}. Leave out --langs.")
+        self.langs = langs or parts.langs
+        self._languages = split_langs(self.langs) if self.langs else (None, None)
+        self._prefix = _task_prefix(parts, self.langs) if prefix is None else prefix
+        self._tokenizer, self._config = parts.tokenizer, parts.model.config
+        self._blank_length = len(self._encode([""])[0])
+        if self._blank_length > self._config.max_length // 3:
+            raise InputError("--prefix leaves the model too little room for text. Shorten it.")
+        self._device = choose_device(device)
+        self._dtype = activation_type(precision, self._device)
+        self._model = freeze(parts.model, self._device, self._dtype, int8=precision == "int8")
+        self._workers = Workers(threads, self._device)
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        *,
+        langs: str | None = None,
+        prefix: str | None = None,
+        precision: Literal["auto", "fp32", "bf16", "int8"] = "auto",
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> Self:
+        """Open a seqkit folder, or a T5 or Marian folder or hub name. See `seqkit translate --help`."""
+        return cls.from_settings(
+            Translating(
+                model=model, langs=langs, prefix=prefix, precision=precision, device=device, threads=threads
+            )
+        )
+
+    @classmethod
+    def from_settings(cls, settings: Translating) -> Self:
+        return cls(
+            load_translator(settings.model),
+            langs=settings.langs,
+            prefix=settings.prefix,
+            precision=settings.precision,
+            device=settings.device,
+            threads=settings.threads,
+        )
+
+    def translate(
+        self,
+        lines: Iterable[str],
+        *,
+        beam: int = Search.beam,
+        alpha: float = Search.alpha,
+        n_best: int = Search.n_best,
+        min_length: int = Search.min_length,
+        max_length: int | None = Search.max_length,
+        no_repeat_ngram: int = Search.no_repeat_ngram,
+        prune: float = Search.prune,
+        split: bool = Search.split,
+        batch_size: int = Search.batch_size,
+    ) -> list[Translation]:
+        """One translation for each line, in order. The options are those of `settings.Search`."""
+        search = Search(
+            beam=beam,
+            alpha=alpha,
+            n_best=n_best,
+            min_length=min_length,
+            max_length=max_length,
+            no_repeat_ngram=no_repeat_ngram,
+            prune=prune,
+            split=split,
+            batch_size=batch_size,
+        )
+        return self.translate_with(search, [lines] if isinstance(lines, str) else list(lines))
+
+    def translate_with(
+        self, search: Search, lines: Sequence[str], on_progress: Callable[[float], None] = lambda share: None
+    ) -> list[Translation]:
+        """Like `translate`. After each batch, `on_progress` is told the share of the text that is done."""
+        if search.min_length >= self._config.max_length:
+            raise InputError(f"--min-length must be below {self._config.max_length}, this model's limit.")
+        pieces = self._pieces(lines, search.split)
+        sources = list(chain.from_iterable(pieces))
+        lengths = np.array([len(source) for source in sources], np.int64)
+        most_sentences = min(search.batch_size, -(-len(sources) // self._workers.count))
+        batches = sorted_batches(lengths, _BATCH_ROWS // search.beam, most_sentences)
+        found: list[list[Hypothesis]] = [[] for _ in sources]
+        done, total = 0, lengths.sum()
+        results = self._workers.map(lambda batch: self._search([sources[i] for i in batch], search), batches)
+        for batch, hypotheses in zip(batches, results, strict=True):
+            for index, ranked in zip(batch, hypotheses, strict=True):
+                found[index] = ranked
+            done += lengths[batch].sum()
+            on_progress(done / total)
+        remaining = iter(found)
+        return [self._assemble(list(islice(remaining, len(line))), search.n_best) for line in pieces]
+
+    def _encode(self, texts: Iterable[str]) -> list[list[int]]:
+        return self._tokenizer.encode_source([self._prefix + text for text in texts])
+
+    def _pieces(self, lines: Sequence[str], split: bool) -> list[list[list[int]]]:
+        """For each line, the ids of the parts that are translated one by one."""
+        # Half the model's length leaves room for a translation that is longer than its source.
+        limit = self._config.max_length // 2 if split else self._config.max_length
+        sentences = [split_sentences(line, self._languages[0]) if split else [line.strip()] for line in lines]
+        encoded = iter(self._encode(chain.from_iterable(sentences)))
+
+        def fitted(sentence: str, ids: list[int]) -> list[list[int]]:
+            if len(ids) > limit:
+                return self._encode(
+                    split_to_fit(sentence, lambda text: len(self._encode([text])[0]) <= limit)
+                )
+            return [ids] if len(ids) > self._blank_length else []
+
+        return [[ids for sentence in line for ids in fitted(sentence, next(encoded))] for line in sentences]
+
+    @torch.inference_mode()
+    def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
+        config, lengths = self._config, np.array([len(source) for source in sources])
+        packed = Sequences.of(np.concatenate(sources), lengths, self._device)
+        state = self._model.start(
+            packed, self._dtype, expected_tokens=len(packed.tokens) * search.beam * 3 // 2
+        )
+        limits = np.full_like(lengths, search.max_length) if search.max_length else 3 * lengths + 16
+        limits = limits.clip(search.min_length, config.max_length - 1)
+        special = SpecialTokens(config.start_id, config.end_id, config.banned_ids)
+        found = beam_search(self._model.step, state, limits, special, search)
+        if not all(found):
+            raise InputError(
+                "The model's scores are not numbers. Its weights are damaged, or try --precision fp32."
+            )
+        return found
+
+    def _assemble(self, sentences: list[list[Hypothesis]], count: int) -> Translation:
+        """The `count` best ways to choose a hypothesis for each sentence of a line."""
+        ranked = [Candidate("", 0.0)]
+        for hypotheses in sentences:
+            texts = [
+                " ".join(text.splitlines()) for text in self._tokenizer.decode([h.tokens for h in hypotheses])
+            ]
+            longer = [
+                Candidate(
+                    join_sentences((start.text, text), self._languages[1]), start.score + hypothesis.score
+                )
+                for start in ranked
+                for text, hypothesis in zip(texts, hypotheses, strict=True)
+            ]
+            # Different subwords can spell the same text.
+            distinct: dict[str, Candidate] = {}
+            for candidate in sorted(longer, key=lambda candidate: -candidate.score):
+                distinct.setdefault(candidate.text, candidate)
+            ranked = list(distinct.values())[:count]
+        return Translation(*ranked[0], cut=any(hypotheses[0].cut for hypotheses in sentences), n_best=ranked)
+
+
+def _bare_pair(langs: str) -> tuple[str, ...]:
+    """The two languages without their scripts and regions."""
+    return tuple(language.replace("-", "_").partition("_")[0] for language in split_langs(langs))
+
+
+def _task_prefix(parts: TranslatorParts, langs: str | None) -> str:
+    if parts.prefixes is None:
+        return ""
+    if langs:
+        source, target = _bare_pair(langs)
+        for key in split_langs(langs)[1].replace("-", "_"), f"{source}-{target}", target:
+            if key in parts.prefixes:
+                return parts.prefixes[key]
+    if not parts.prefixes:
+        raise InputError(
+            "This model does not say what text it expects before a source. Give --prefix, or --prefix ''."
+        )
+    known = ", ".join(sorted(key if "-" in key else f"SOURCE-{key}" for key in parts.prefixes))
+    problem = f"does not know {langs}" if langs else "translates into several languages"
+    raise InputError(f"This model {problem}. Give --prefix, or --langs with one of: {known}.")
