@@ -1,11 +1,17 @@
 """Fixtures for the whole suite."""
 
 import io
+import json
 import os
+import struct
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import hypothesis
 import pytest
@@ -82,3 +88,102 @@ def run_cli(capfd: pytest.CaptureFixture[str], monkeypatch: pytest.MonkeyPatch) 
         return Outcome(status, *capfd.readouterr())
 
     return run
+
+
+@dataclass
+class WandbLog:
+    """What the W&B client recorded under a model folder, over all parts of the run in order."""
+
+    runs: list[Any] = field(default_factory=list)
+    """Each part's RunRecord: run_id, project, entity, display_name, run_group, tags."""
+    config: dict[str, Any] = field(default_factory=dict)
+    history: list[dict[str, Any]] = field(default_factory=list)
+    tables: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    """The last table logged under each name, as {"columns": ..., "data": ...}."""
+    artifacts: dict[str, list[str]] = field(default_factory=dict)
+    """The file names in each model artifact."""
+    records: list[Any] = field(default_factory=list)
+
+
+def wandb_records(path: Path) -> Iterator[Any]:
+    """Read a .wandb file: a LevelDB log of protobuf records, which the client has no Python reader for."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    block, header, ends_record = 32768, 7, (1, 4)
+    data, position, payload = path.read_bytes(), header, b""
+    while position + header <= len(data):
+        if (room := block - position % block) < header:
+            position += room
+            continue
+        _, length, part = struct.unpack_from("<IHB", data, position)
+        position += header + length
+        payload += data[position - length : position]
+        if part in ends_record:
+            yield Record.FromString(payload)
+            payload = b""
+
+
+@pytest.fixture(scope="session")
+def read_wandb() -> Callable[[Path], WandbLog]:
+    """A function that reads back the offline W&B run of a model folder."""
+
+    def values(items: Any) -> dict[str, Any]:
+        return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
+
+    def read(out: Path) -> WandbLog:
+        log = WandbLog()
+        paths = sorted(out.glob("run/wandb/offline-run-*/*.wandb"), key=lambda path: path.stat().st_mtime_ns)
+        for path in paths:
+            for record in wandb_records(path):
+                log.records.append(record)
+                if record.HasField("run"):
+                    log.runs.append(record.run)
+                    log.config |= values(record.run.config.update)
+                elif record.HasField("history"):
+                    log.history.append(row := values(record.history.item))
+                    for key in [key for key in row if key.endswith(".path")]:
+                        table = json.loads((path.parent / "files" / row[key]).read_bytes())
+                        log.tables[key.removesuffix(".path")] = table
+                elif record.artifact.type == "model":
+                    files = record.artifact.manifest.contents
+                    log.artifacts[record.artifact.name] = sorted(file.path for file in files)
+        return log
+
+    return read
+
+
+Answer = Callable[[str], tuple[int, dict[str, str], bytes]]
+
+
+class MockServer(ThreadingHTTPServer):
+    """A loopback server that answers each path with a status, headers and a body, and lists the paths."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.requests = requests = []
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self) -> None:
+                requests.append(self.path)
+                status, headers, body = answer(self.path)
+                self.send_response_only(status)
+                for name, value in {**headers, "Content-Length": str(len(body))}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(b"" if self.command == "HEAD" else body)
+
+            do_HEAD = do_POST = do_GET
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
+
+
+@pytest.fixture
+def serve() -> Iterator[Callable[[Answer], MockServer]]:
+    """A function that starts a MockServer for the length of the test."""
+    with ExitStack() as stack:
+        yield lambda answer: stack.enter_context(closing(MockServer(answer)))

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -20,19 +21,18 @@ class WandbRun:
     """Starts the run of a run/ folder, or continues it."""
 
     def __init__(self, folder: Path, settings: Training, kind: str) -> None:
-        # The client reads this only from the environment. Its reports would leave even an offline machine.
+        # The client reads this only from the environment. Logging a run is no consent to error reports.
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-        mode = wandb.setup().settings.mode
-        if mode == "online" and not wandb.login(prompt=False, verify=False):
-            mode = "offline"
+        client = wandb.setup().settings
+        keyless = client.mode == "online" and not wandb.login(prompt=False, verify=False)
+        if keyless:
             notice(
                 "No W&B key was found, so the run is logged offline.\n"
-                f"To upload it: wandb login, then wandb sync {folder / 'wandb'}/offline-run-*"
+                f"To upload it: wandb login, then wandb sync {shlex.quote(str(folder))}/wandb/offline-run-*"
             )
         id_file = folder / "wandb-id"
-        first_id = (id_file.read_text().strip() if id_file.exists() else "") or None
-        run_id = first_id or os.environ.get("WANDB_RUN_ID") or secrets.token_hex(4)
-        offline = mode == "offline"
+        run_id = (id_file.exists() and id_file.read_text().strip()) or client.run_id or secrets.token_hex(4)
+        offline_group = run_id if keyless or client.mode == "offline" else None
         self._name = folder.resolve().parent.name
         self._run = wandb.init(
             project=settings.wandb,
@@ -42,11 +42,10 @@ class WandbRun:
             job_type=kind,
             config={"kind": kind, **asdict(settings)},
             dir=folder,
-            mode=mode,
-            # An offline run cannot be resumed, and syncing two parts under one id loses the later part.
-            id=secrets.token_hex(4) if offline and first_id else run_id,
-            resume=None if offline else "allow",
-            group=settings.wandb_group or (run_id if offline or first_id else None),
+            mode="offline" if keyless else None,
+            id=run_id,
+            resume="allow",
+            group=settings.wandb_group or client.run_group or offline_group,
             reinit="create_new",  # Leaves alone a run that the calling program has open.
             settings=wandb.Settings(
                 console="off",
@@ -62,11 +61,11 @@ class WandbRun:
                 finish_timeout_raises=True,
             ),
         )
-        id_file.write_text(first_id or self._run.id)
+        id_file.write_text(self._run.id)
         # W&B drops points whose own step goes back, as ours does after resuming from an older checkpoint.
         self._run.define_metric("step")
         self._run.define_metric("*", step_metric="step")
-        if mode == "online":
+        if not (self._run.offline or self._run.disabled):
             notice(f"Logging to {self._run.url}")
 
     def log(self, step: int, values: Mapping[str, Any]) -> None:
