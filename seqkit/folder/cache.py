@@ -9,7 +9,7 @@ from seqkit.errors import InputError
 
 
 def cache_dir() -> Path:
-    """Return SEQKIT_CACHE or the user's cache folder. It is created private, as it holds tokenized corpora."""
+    """Return SEQKIT_CACHE or the user's cache folder. It is created private, as it holds corpora."""
     folder = Path(os.environ.get("SEQKIT_CACHE") or user_cache_path("seqkit")).expanduser()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

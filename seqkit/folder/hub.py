@@ -6,22 +6,17 @@ from pathlib import Path
 from seqkit.errors import InputError
 from seqkit.folder.model import CONFIG, read_json
 
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"(?!.*(--|\.\.|\.git$))(\w[\w.-]*/)?\w([\w.-]{0,94}\w)?", re.ASCII)
+_VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.spm", "*.model"]
 _SMALL_FILES = [
     CONFIG,
     "generation_config.json",
-    "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
     "added_tokens.json",
-    "vocab.json",
     "target_vocab.json",
-    "vocab.txt",
     "merges.txt",
-    "spiece.model",
-    "sentencepiece.bpe.model",
-    "source.spm",
-    "target.spm",
+    *_VOCABULARIES,
 ]
 _SHARD_INDEX = "model.safetensors.index.json"
 # By preference. The first file of each shows that a repository has the format.
@@ -52,7 +47,7 @@ def _cached(name: str) -> Path | None:
         return None
     folder = Path(config).parent
     # Other tools fill this cache too, and may have fetched only the weights or only the tokenizer.
-    has_tokenizer = any((folder / file).exists() for file in _SMALL_FILES[2:])
+    has_tokenizer = any(any(folder.glob(pattern)) for pattern in _VOCABULARIES)
     weights = next((files[:1] for files in _WEIGHT_FORMATS if (folder / files[0]).exists()), [])
     if weights == [_SHARD_INDEX]:
         weights = list(read_json(folder / _SHARD_INDEX).get("weight_map", {}).values())
@@ -67,11 +62,11 @@ def _download(name: str) -> Path:
         weights = next((patterns for patterns in _WEIGHT_FORMATS if patterns[0] in files), None)
         if weights and CONFIG in files:
             # The weights come last, so a download that was cut short never passes for a cached model.
-            snapshot_download(name, allow_patterns=_SMALL_FILES)
+            snapshot_download(name, allow_patterns=_SMALL_FILES, ignore_patterns="*/*")
             return Path(snapshot_download(name, allow_patterns=weights))
     except errors.GatedRepoError:
         raise InputError(f"{name} is gated. Accept its terms on the hub, then run `hf auth login`.") from None
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+    except errors.RepositoryNotFoundError:
         raise InputError(
             f"{name} is neither a folder nor a model on the Hugging Face hub.\n"
             "Check the spelling, or run `hf auth login` if the model is private."
@@ -84,5 +79,5 @@ def _download(name: str) -> Path:
             "Check the network, or give the path of a local copy."
         ) from None
     raise InputError(
-        f"{name} on the hub lacks a {CONFIG} or weights as safetensors or pytorch_model.bin. Choose another model."
+        f"{name} on the hub lacks {CONFIG}, or weights as safetensors or pytorch_model.bin. Choose another."
     )

@@ -35,7 +35,7 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         raise _damaged(path, f"format_version is {version!r}")
     if version > FORMAT_VERSION:
         raise InputError(
-            f"{folder} is in model format {version}, and this seqkit reads up to {FORMAT_VERSION}. Upgrade seqkit."
+            f"{folder} has format {version}; this seqkit reads up to {FORMAT_VERSION}. Upgrade seqkit."
         )
     return config
 
