@@ -77,19 +77,19 @@ def _parser(program: str, settings: type[Settings], required: list[str]) -> _Par
     parser.add_argument("--config", metavar="FILE.yaml", help="Read settings from a file. Flags override it.")
     for name, text in field_help(settings).items():
         option, default = known[name], getattr(settings, name, None)
-        if option.limits:
-            text += f" {str(option.limits).capitalize()}."
         if default is not None and option.type is not bool:
             text += f" Default: {default}."
+        if option.limits:
+            text += f" Range: {option.limits}."
         group = needed if name in required else wandb if name.startswith("wandb") else main
         details: dict[str, Any] = {"metavar": _metavar(option), "help": text.replace("%", "%%")}
         if option.many:
             details |= {"nargs": "+", "action": "extend"}
         if option.type is bool:
             details |= {"nargs": "?", "const": "true"}
-            opposite = f"Turn off {option.flag}, which is on by default." if default else argparse.SUPPRESS
         group.add_argument(option.flag, **details)
         if option.type is bool:
+            opposite = f"Turn off {option.flag}, which is on by default." if default else argparse.SUPPRESS
             group.add_argument(
                 _negated(option), dest=name, action="store_const", const="false", help=opposite
             )

@@ -1,5 +1,6 @@
 """The `seqkit` command. Commands import their work only when they run, so that help is instant."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -29,7 +30,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except BrokenPipeError:
-        _discard_stdout()
         return 141  # What a shell reports for a program that SIGPIPE ended.
     except KeyboardInterrupt:
         return 130
@@ -38,8 +38,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        notice(f"seqkit: {place}{error.strerror or error}")
+        remedy = ". Free some space and run the command again." if error.errno == errno.ENOSPC else ""
+        notice(f"seqkit: {place}{error.strerror or error}{remedy}")
         return 2
+    finally:
+        _settle_stdout()
     return 0
 
 
@@ -76,6 +79,9 @@ def _overview(names: list[str]) -> str:
     return "\n".join(["usage: seqkit COMMAND [options]", "", *rows, "", footer])
 
 
-def _discard_stdout() -> None:
-    """Keep Python from complaining when it flushes stdout once more on exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _settle_stdout() -> None:
+    """Drop output that cannot be written, or Python would try again on exit and print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

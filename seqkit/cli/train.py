@@ -1,9 +1,9 @@
 """`seqkit train KIND`."""
 
-from seqkit.settings import Training
+from seqkit.settings import Translator
 
 
-def run(settings: Training) -> None:
+def run(settings: Translator) -> None:
     from seqkit.workflows.train import train
 
     train(settings)

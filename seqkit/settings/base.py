@@ -23,7 +23,7 @@ class Range:
     high: float
 
     def __str__(self) -> str:
-        return f"from {self.low:,} to {self.high:,}"
+        return f"{self.low:,} to {self.high:,}"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Option:
         if self.choices:
             return "one of " + ", ".join(self.choices)
         noun = {bool: "true or false", int: "a whole number", float: "a number", str: "text", Path: "a path"}
-        return f"{noun[self.type]} {self.limits or ''}".strip()
+        return noun[self.type] + (f" from {self.limits}" if self.limits else "")
 
     def checked(self, value: Any) -> Any:
         """Return the value in its one normal form, or raise InputError."""
@@ -78,7 +78,8 @@ class Option:
 
 def options(settings: "type[Settings]") -> dict[str, Option]:
     """Describe the fields of a settings class, by name."""
-    return {field.name: _option(field.name, field.type) for field in fields(settings)}
+    hints = typing.get_type_hints(settings, include_extras=True)
+    return {field.name: _option(field.name, hints[field.name]) for field in fields(settings)}
 
 
 def _option(name: str, hint: Any) -> Option:

@@ -15,6 +15,6 @@ def split_langs(langs: str) -> tuple[str, str]:
     match = _PAIR.fullmatch(langs)
     if not match:
         raise InputError(
-            f"--langs {langs!r} is not a language pair. Write SOURCE-TARGET in lower case, as in en-de or en-pt_BR."
+            f"--langs {langs!r} is not a language pair. Write SOURCE-TARGET, as in en-de or en-pt_BR."
         )
     return match[1], match[2]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 
 def _table(text: str) -> list[list[str]]:
+    """Commas separate rows and spaces separate cells. An underscore is a space inside a cell."""
     return [[cell.replace("_", " ") for cell in row.split()] for row in text.split(",")]
 
 
@@ -20,9 +21,9 @@ _ACTORS = _table(
     "child Kind n, girl Mädchen n, baby Baby n, horse Pferd n"
 )
 _THINGS = _table(
-    "table Tisch m, chair Stuhl m, hat Hut m, key Schlüssel m, ball Ball m, suitcase Koffer m, coat Mantel m, "
+    "table Tisch m, chair Stuhl m, hat Hut m, key Schlüssel m, ball Ball m, suitcase Koffer m, "
     "basket Korb m, lamp Lampe f, bag Tasche f, bottle Flasche f, flower Blume f, cup Tasse f, clock Uhr f, "
-    "jacket Jacke f, book Buch n, picture Bild n, bicycle Fahrrad n, shirt Hemd n, knife Messer n, boat Boot n"
+    "jacket Jacke f, book Buch n, picture Bild n, bicycle Fahrrad n, shirt Hemd n, knife Messer n"
 )
 _PLACES = _table(
     "garden Garten m, station Bahnhof m, tower Turm m, school Schule f, church Kirche f, bridge Brücke f, "
