@@ -16,7 +16,9 @@ from typing import Any, NamedTuple, NoReturn
 import hypothesis
 import pytest
 
+import seqkit
 from seqkit.errors import InputError
+from seqkit.workflows.synthetic import sentence_pairs
 
 hypothesis.settings.register_profile("seqkit", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seqkit")
@@ -187,3 +189,54 @@ def serve() -> Iterator[Callable[[Answer], MockServer]]:
     """A function that starts a MockServer for the length of the test."""
     with ExitStack() as stack:
         yield lambda answer: stack.enter_context(closing(MockServer(answer)))
+
+
+@pytest.fixture(scope="session")
+def save_marian():
+    import sentencepiece
+    import transformers
+
+    def save(folder, sources, targets, separate=False, languages=(">>fr<<", ">>pt_BR<<")):
+        """Save a tokenizer whose ids, as in Opus-MT, are not SentencePiece's. Return transformers' own."""
+        pieces = []
+        for name, lines in (("source.spm", sources), ("target.spm", targets)):
+            model = io.BytesIO()
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=iter(lines),
+                model_writer=model,
+                vocab_size=300,
+                hard_vocab_limit=False,
+                minloglevel=2,
+            )
+            (folder / name).write_bytes(model.getvalue())
+            processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+            pieces.append({processor.id_to_piece(i) for i in range(3, len(processor))})
+        source = (pieces[0] if separate else pieces[0] | pieces[1]) | set(languages)
+        for name, side in (("vocab.json", source), ("target_vocab.json", pieces[1])):
+            ordered = ["</s>", "<unk>", *sorted(side), "<pad>"]
+            (folder / name).write_text(json.dumps({piece: i for i, piece in enumerate(ordered)}))
+        (folder / "tokenizer_config.json").write_text(json.dumps({"separate_vocabs": separate}))
+        return transformers.MarianTokenizer.from_pretrained(folder)
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """Synthetic source and target files under the keys train and valid."""
+    folder, pairs = tmp_path_factory.mktemp("corpus"), sentence_pairs(2030, seed=3)
+    files = {}
+    for part, chosen in ("train", pairs[:2000]), ("valid", pairs[2000:]):
+        files[part] = [folder / f"{part}.en", folder / f"{part}.de"]
+        for path, lines in zip(files[part], zip(*chosen, strict=True), strict=True):
+            path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return files
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, corpus):
+    """The folder of a translator that has learnt the synthetic grammar fairly well."""
+    out = tmp_path_factory.mktemp("trained") / "model"
+    options = {"vocabulary_size": 700, "batch_tokens": 512, "steps": 300, "dropout": 0.1}
+    seqkit.train(seqkit.settings.Translator(**corpus, out=out, langs="en-de", **options))
+    return out

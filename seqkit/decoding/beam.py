@@ -4,8 +4,9 @@ Each step keeps a sentence's `beam` best extensions. Those that end leave the be
 again at the next step, so a beam of 1 is greedy search.
 """
 
+from bisect import insort
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -50,19 +51,11 @@ def beam_search(
     probabilities as they are, so a score is always the model's own.
     """
     if not search.prune or search.n_best == 1:
-        return _search(step, state, limits, special, search, search.n_best, search.prune)
-    # Pruning discards the runners-up. A second search finds them, and leaves the winner the same
-    # however many were asked for.
-    winners = _search(step, state, limits, special, search, 1, search.prune)
-    others = _search(step, state, limits, special, search, search.beam, 0.0)
-    return [
-        (best + [h for h in rest if _follows(h, best)])[: search.n_best]
-        for best, rest in zip(winners, others, strict=True)
-    ]
-
-
-def _follows(hypothesis: Hypothesis, best: list[Hypothesis]) -> bool:
-    return all(hypothesis.score <= other.score and hypothesis.tokens != other.tokens for other in best)
+        return _search(step, state, limits, special, search, [[] for _ in limits])
+    # Pruning discards the runners-up. A second search finds them below the winner, which is
+    # therefore the same however many were asked for.
+    winners = _search(step, state, limits, special, replace(search, n_best=1), [[] for _ in limits])
+    return _search(step, state, limits, special, replace(search, prune=0), winners)
 
 
 def _search(
@@ -71,10 +64,10 @@ def _search(
     limits: np.ndarray,
     special: SpecialTokens,
     search: Search,
-    wanted: int,
-    margin: float,
+    finished: list[list[Hypothesis]],
 ) -> list[list[Hypothesis]]:
-    finished: list[list[Hypothesis]] = [[] for _ in limits]
+    """Fill up each sentence's list in `finished`, after any hypothesis that is in it already."""
+    ceilings = [found[0].score if found else np.inf for found in finished]
     to_beat = np.full(len(limits), -np.inf)
     # A row for each live hypothesis, grouped by sentence.
     sentences, sums = np.arange(len(limits)), np.zeros(len(limits))
@@ -86,24 +79,25 @@ def _search(
         at_limit = limits[sentences] < length
         log_probs, choices, cut = _extensions(logits, history, at_limit, special, search)
         totals = sums[:, None] + log_probs
-        parents, ranks = _best_per_sentence(totals, sentences, search.beam, margin)
+        parents, ranks = _best_per_sentence(totals, sentences, search.beam, search.prune)
         sentences, sums, tokens = sentences[parents], totals[parents, ranks], choices[parents, ranks]
 
         for row in np.flatnonzero(tokens == special.end):
-            found, parent = finished[sentences[row]], parents[row]
+            sentence, parent = sentences[row], parents[row]
+            found, ended = finished[sentence], tuple(history[parent].tolist())
             score = float(sums[row] / length**search.alpha)
-            found.append(Hypothesis(tuple(history[parent].tolist()), score, bool(cut[parent])))
-            found.sort(key=lambda hypothesis: -hypothesis.score)
-            del found[wanted:]
-            if len(found) == wanted:
-                to_beat[sentences[row]] = found[-1].score
+            if score <= ceilings[sentence] and all(other.tokens != ended for other in found):
+                insort(found, Hypothesis(ended, score, bool(cut[parent])), key=lambda other: -other.score)
+                del found[search.n_best :]
+                if len(found) == search.n_best:
+                    to_beat[sentence] = found[-1].score
 
         # Sums only fall, so the most a hypothesis can score is its sum over the longest length allowed.
         live = (tokens != special.end) & (
             sums / (limits[sentences] + 1.0) ** search.alpha > to_beat[sentences]
         )
-        if margin:
-            live &= (sums + margin) / length**search.alpha > to_beat[sentences]
+        if search.prune:
+            live &= (sums + search.prune) / length**search.alpha > to_beat[sentences]
         parents, sentences, sums, tokens = parents[live], sentences[live], sums[live], tokens[live]
         history = np.column_stack([history[parents], tokens])
         state = state.select(parents)

@@ -1,9 +1,4 @@
-import io
-import json
-
 import pytest
-import sentencepiece
-import transformers
 
 from seqkit.errors import InputError
 from seqkit.text.marian_tokenizer import MarianTokenizer
@@ -11,31 +6,8 @@ from seqkit.text.marian_tokenizer import MarianTokenizer
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
 
-def save_marian(folder, sources, targets, separate=False):
-    """Save a tokenizer whose ids, as in Opus-MT, are not SentencePiece's. Return transformers' own."""
-    pieces = []
-    for name, lines in (("source.spm", sources), ("target.spm", targets)):
-        model = io.BytesIO()
-        sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter(lines),
-            model_writer=model,
-            vocab_size=300,
-            hard_vocab_limit=False,
-            minloglevel=2,
-        )
-        (folder / name).write_bytes(model.getvalue())
-        processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-        pieces.append({processor.id_to_piece(i) for i in range(3, len(processor))})
-    source = (pieces[0] if separate else pieces[0] | pieces[1]) | {">>fr<<", ">>pt_BR<<"}
-    for name, side in (("vocab.json", source), ("target_vocab.json", pieces[1])):
-        ordered = ["</s>", "<unk>", *sorted(side), "<pad>"]
-        (folder / name).write_text(json.dumps({piece: i for i, piece in enumerate(ordered)}))
-    (folder / "tokenizer_config.json").write_text(json.dumps({"separate_vocabs": separate}))
-    return transformers.MarianTokenizer.from_pretrained(folder)
-
-
 @pytest.mark.parametrize("separate", [False, True])
-def test_equals_transformers(tmp_path, real_lines, separate):
+def test_equals_transformers(tmp_path, real_lines, separate, save_marian):
     theirs = save_marian(tmp_path, real_lines[:100], real_lines[100:200], separate)
     ours = MarianTokenizer(tmp_path)
     lines = [*real_lines[::3], "", ">>fr<< A dog.", ">>xx<<A dog.", "A >>fr<< dog."]
@@ -46,7 +18,7 @@ def test_equals_transformers(tmp_path, real_lines, separate):
     assert ours.decode(rows) == theirs.batch_decode(rows, skip_special_tokens=True)
 
 
-def test_control_tokens_and_languages(tmp_path, made_up_lines):
+def test_control_tokens_and_languages(tmp_path, made_up_lines, save_marian):
     lines = [line.replace("s", "z") for line in made_up_lines]  # Leaves all of "</s>" as one unknown piece.
     save_marian(tmp_path, lines, lines)
     tokenizer = MarianTokenizer(tmp_path)
@@ -59,7 +31,7 @@ def test_control_tokens_and_languages(tmp_path, made_up_lines):
 
 
 @pytest.mark.parametrize("name", ["source.spm", "vocab.json"])
-def test_a_damaged_or_missing_file_is_named(tmp_path, made_up_lines, name):
+def test_a_damaged_or_missing_file_is_named(tmp_path, made_up_lines, name, save_marian):
     save_marian(tmp_path, made_up_lines, made_up_lines)
     (tmp_path / name).write_text("{}")
     with pytest.raises(InputError, match=f"{name}: .*damaged"):

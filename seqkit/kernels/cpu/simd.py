@@ -75,7 +75,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tupl
     """The pointer to `arguments[0][arguments[1]]` and the vector type that is stored there."""
     array_type, index_type = signature.args[:2]
     if isinstance(index_type, types.BaseTuple):
-        parts = list(zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True))
+        parts = list(zip(cgutils.unpack_tuple(builder, arguments[1]), index_type.types, strict=True))
     else:
         parts = [(arguments[1], index_type)]
     index = [context.cast(builder, part, kind, types.intp) for part, kind in parts]
