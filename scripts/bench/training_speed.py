@@ -11,7 +11,7 @@ WARM_UP_SHARE = 0.25
 
 
 def with_transformers(files, folder, threads, bf16, batch_tokens, steps):
-    """The same vocabulary, shape, dropout and smoothing, with batches grouped by length and made beforehand."""
+    """The same vocabulary, shape, dropout and smoothing, on ready-made batches of like lengths."""
     import numpy as np
     import torch
     import transformers

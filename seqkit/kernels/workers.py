@@ -4,9 +4,12 @@ At the sizes of sentences, a piece for each core beats all cores on one piece, a
 single-threaded numba kernels use every core without a second thread pool.
 """
 
+import ctypes
+import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import torch
@@ -24,6 +27,7 @@ class Workers:
     def __init__(self, threads: int | None, device: torch.device) -> None:
         self.threads = threads or torch.get_num_threads()
         self.count = min(self.threads, _MOST_WORKERS) if device.type == "cpu" else 1
+        _keep_freed_memory()
         self._pool = ThreadPoolExecutor(self.count, "seqkit")
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -42,3 +46,15 @@ class Workers:
             return function(item)
 
         return self._pool.map(run, items)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing a batch's memory back to the system, only to fault it in again for the next.
+
+    That costs a sixth of a small model's time. The setting holds for the whole process.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
+        for option, megabytes in (trim_threshold, 128), (top_pad, 64), (mmap_threshold, 32):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
