@@ -23,7 +23,7 @@ class Search(Settings):
     """Most subwords in the translation of a sentence. Default: follows the length of the source."""
     no_repeat_ngram: Annotated[int, Range(0, 1024)] = 0
     """Forbid repeating a run of this many subwords. 0 allows repeats."""
-    prune: Annotated[float, Range(0, 1000)] = 4.0
+    prune: Annotated[float, Range(0, 1000)] = 2.5
     """Drop hypotheses this many nats behind the best. 0 drops none and searches until none can win."""
     split: bool = True
     """Split each line into sentences, translate them and join the results."""
