@@ -74,7 +74,7 @@ _define_operator("fmul", operator.mul, operator.imul)
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
     """The pointer to `arguments[0][arguments[1]]` and the vector type that is stored there."""
     array_type, index_type = signature.args[:2]
-    if isinstance(index_type, types.BaseTuple):
+    if isinstance(index_type, (types.Tuple, types.UniTuple)):
         parts = list(zip(cgutils.unpack_tuple(builder, arguments[1]), index_type.types, strict=True))
     else:
         parts = [(arguments[1], index_type)]
