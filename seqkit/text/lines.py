@@ -98,6 +98,12 @@ def _arrivals(path: str | Path | None, encoding: str) -> Iterator[tuple[list[str
                 "Name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le."
             ) from None
         *lines, rest = text.split("\n")
+        # UTF-16 without a byte-order mark can be valid UTF-8. It then has a NUL for each line, or more.
+        if count == 0 and text.count("\0") >= max(2, len(lines)):
+            raise InputError(
+                f"{name}, line 1: full of NUL bytes, so not {encoding} text. "
+                "Name the file's encoding with --encoding, such as utf-16-le or utf-16-be."
+            )
         if lines:
             lines[0] = "".join([*unfinished, lines[0]])
             unfinished = []

@@ -65,6 +65,10 @@ def _find_layout(
                 if not numbers and (columns or langs or len(_filled(row)) > 2):
                     raise _unclear(name, row, columns)
                 positions = [0, 1]
+                if not numbers:
+                    _notice_once(
+                        f"{name} is read from {row.cells[0]} into {row.cells[1]}. --langs sets the direction."
+                    )
             if positions:
                 if any(len(_filled(title)) > 1 for title in rows[:above]):
                     _notice_once(

@@ -7,14 +7,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from seqkit.errors import InputError
 from seqkit.text import lines as lines_module
 from seqkit.text.lines import read_blocks, read_lines, write_lines
 
-LINES = ["Grüße", "", "a\u2028b\x85c\x0cd\re", " 上 🙂 "]
+LINES = ["Grüße", "", "a\u2028b\x85c\x0cd\re\0f", " 上 🙂 "]
 PLAIN = "".join(f"{line}\n" for line in LINES).encode()
 
 
@@ -45,6 +45,7 @@ def test_only_lf_ends_a_line_however_the_file_was_saved(tmp_path, monkeypatch, c
     size=st.integers(1, 5),
 )
 def test_blocks_do_not_depend_on_where_reads_end(tmp_path_factory, lines, encoding, ending, chunk, size):
+    assume("".join(lines).count("\0") < 2)  # More may be refused as UTF-16.
     path = tmp_path_factory.getbasetemp() / "chunks.txt"
     path.write_bytes("".join(line + ending for line in lines).encode(encoding))
     with pytest.MonkeyPatch.context() as patch:
@@ -65,8 +66,10 @@ def test_blocks_do_not_depend_on_where_reads_end(tmp_path_factory, lines, encodi
         (gzip.compress(PLAIN * 50)[:-12], "utf-8", "in.txt: damaged or cut short"),
         (b"ok\n", "klingon", "Unknown encoding 'klingon'"),
         (b"ok\n", "base64", "Unknown encoding"),
+        ("Привет\nмир\n".encode("utf-16-le"), "utf-8", "line 1: full of NUL.*utf-16-le"),
+        ("a\nb\n".encode("utf-16-be"), "latin-1", "line 1: full of NUL.*utf-16-be"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_bad_bytes_name_the_place_and_the_remedy(tmp_path, content, encoding, message):
     (tmp_path / "in.txt").write_bytes(content)

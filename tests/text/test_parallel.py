@@ -147,3 +147,11 @@ def test_flags_that_do_not_fit_the_files_are_refused():
         list(read_pairs(["a", "b", "c"]))
     with pytest.raises(InputError, match="--columns"):
         list(read_pairs(["a", "b"], columns=["en", "de"]))
+
+
+def test_a_direction_taken_from_the_column_order_is_announced(tmp_path, capsys):
+    (path := tmp_path / "pairs.csv").write_text("de,en\nJa.,Yes.\n")
+    assert list(read_pairs([path], langs="en-de")) == [("Yes.", "Ja.")]
+    assert capsys.readouterr().err == ""
+    assert list(read_pairs([path])) == [("Ja.", "Yes.")]
+    assert "from de into en" in capsys.readouterr().err
