@@ -18,3 +18,8 @@ def split_langs(langs: str) -> tuple[str, str]:
             f"--langs {langs!r} is not a language pair. Write SOURCE-TARGET, as in en-de or en-pt_BR."
         )
     return match[1], match[2]
+
+
+def base_language(code: str) -> str:
+    """Return a language without its script and region: zh for zh-Hans or zh_CN."""
+    return re.split("[-_]", code)[0].lower()

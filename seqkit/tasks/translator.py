@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -19,7 +19,7 @@ from seqkit.layers.linear import freeze
 from seqkit.models.encoder_decoder import Sequences
 from seqkit.settings import Search
 from seqkit.settings.commands import Translating
-from seqkit.settings.languages import split_langs
+from seqkit.settings.languages import base_language, split_langs
 from seqkit.text.batching import sorted_batches
 from seqkit.text.sentences import join_sentences, split_sentences, split_to_fit
 
@@ -59,14 +59,18 @@ class Translator:
         threads: int | None = None,
     ) -> None:
         """Use `Translator.load`, unless the model is already in memory."""
-        if langs and parts.langs and _bare_pair(langs) != _bare_pair(parts.langs):
+        if langs and parts.langs and not parts.prefixes and _bare_pair(langs) != _bare_pair(parts.langs):
             raise InputError(f"This model translates {parts.langs}, not {langs}. Leave out --langs.")
         self.langs = langs or parts.langs
         self._languages = split_langs(self.langs) if self.langs else (None, None)
         self._prefix = _task_prefix(parts, self.langs) if prefix is None else prefix
         self._tokenizer, self._config = parts.tokenizer, parts.model.config
-        self._blank_length = len(self._encode([""])[0])
-        if self._blank_length > self._config.max_length // 3:
+        self._known_prefixes = {known.strip(): known for known in (parts.prefixes or {}).values()}
+        prefixes = [self._prefix, *self._known_prefixes.values()]
+        self._blank_lengths = dict(
+            zip(prefixes, map(len, self._tokenizer.encode_source(prefixes)), strict=True)
+        )
+        if self._blank_lengths[self._prefix] > self._config.max_length // 3:
             raise InputError("--prefix leaves the model too little room for text. Shorten it.")
         self._device = choose_device(device)
         self._dtype = activation_type(precision, self._device)
@@ -136,6 +140,9 @@ class Translator:
         """Like `translate`. After each batch, `on_progress` is told the share of the text that is done."""
         if search.min_length >= self._config.max_length:
             raise InputError(f"--min-length must be below {self._config.max_length}, this model's limit.")
+        for number, line in enumerate(lines, 1):
+            if not isinstance(line, str):
+                raise InputError(f'Line {number} is {line!r:.40}, not text. Give "" for a missing one.')
         pieces = self._pieces(lines, search.split)
         sources = list(chain.from_iterable(pieces))
         lengths = np.array([len(source) for source in sources], np.int64)
@@ -152,24 +159,32 @@ class Translator:
         remaining = iter(found)
         return [self._assemble(list(islice(remaining, len(line))), search.n_best) for line in pieces]
 
-    def _encode(self, texts: Iterable[str]) -> list[list[int]]:
-        return self._tokenizer.encode_source([self._prefix + text for text in texts])
+    def _take_prefix(self, line: str) -> tuple[str, str]:
+        """The prefix for each of a line's sentences, and its text. The line's own, such as >>fr<<, wins."""
+        line = line.strip()
+        for start, prefix in self._known_prefixes.items():
+            if line.startswith(start):
+                return prefix, line.removeprefix(start).lstrip()
+        return self._prefix, line
 
     def _pieces(self, lines: Sequence[str], split: bool) -> list[list[list[int]]]:
         """For each line, the ids of the parts that are translated one by one."""
         # Half the model's length leaves room for a translation that is longer than its source.
         limit = self._config.max_length // 2 if split else self._config.max_length
-        sentences = [split_sentences(line, self._languages[0]) if split else [line.strip()] for line in lines]
-        encoded = iter(self._encode(chain.from_iterable(sentences)))
+        encode = self._tokenizer.encode_source
+        sentences = [
+            [(prefix, text) for text in (split_sentences(line, self._languages[0]) if split else [line])]
+            for prefix, line in map(self._take_prefix, lines)
+        ]
+        encoded = iter(encode([prefix + text for prefix, text in chain.from_iterable(sentences)]))
 
-        def fitted(sentence: str, ids: list[int]) -> list[list[int]]:
+        def fitted(prefix: str, sentence: str, ids: list[int]) -> list[list[int]]:
             if len(ids) > limit:
-                return self._encode(
-                    split_to_fit(sentence, lambda text: len(self._encode([text])[0]) <= limit)
-                )
-            return [ids] if len(ids) > self._blank_length else []
+                parts = split_to_fit(sentence, lambda text: len(encode([prefix + text])[0]) <= limit)
+                return encode([prefix + part for part in parts])
+            return [ids] if len(ids) > self._blank_lengths[prefix] else []
 
-        return [[ids for sentence in line for ids in fitted(sentence, next(encoded))] for line in sentences]
+        return [[ids for sentence in line for ids in fitted(*sentence, next(encoded))] for line in sentences]
 
     @torch.inference_mode()
     def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
@@ -189,30 +204,34 @@ class Translator:
         return found
 
     def _assemble(self, sentences: list[list[Hypothesis]], count: int) -> Translation:
-        """The `count` best ways to choose a hypothesis for each sentence of a line."""
-        ranked = [Candidate("", 0.0)]
-        for hypotheses in sentences:
-            texts = [
-                " ".join(text.splitlines()) for text in self._tokenizer.decode([h.tokens for h in hypotheses])
-            ]
-            longer = [
-                Candidate(
-                    join_sentences((start.text, text), self._languages[1]), start.score + hypothesis.score
-                )
-                for start in ranked
-                for text, hypothesis in zip(texts, hypotheses, strict=True)
-            ]
-            # Different subwords can spell the same text.
-            distinct: dict[str, Candidate] = {}
-            for candidate in sorted(longer, key=lambda candidate: -candidate.score):
-                distinct.setdefault(candidate.text, candidate)
-            ranked = list(distinct.values())[:count]
+        ranked = self._best_choices(sentences, count) if sentences else [Candidate("", 0.0)]
         return Translation(*ranked[0], cut=any(hypotheses[0].cut for hypotheses in sentences), n_best=ranked)
+
+    def _best_choices(self, sentences: list[list[Hypothesis]], count: int) -> list[Candidate]:
+        """The `count` best ways to choose a hypothesis for each sentence."""
+        # By halves: joining one sentence at a time would take quadratic time on a huge line.
+        if middle := len(sentences) // 2:
+            halves = (self._best_choices(half, count) for half in (sentences[:middle], sentences[middle:]))
+            candidates = [
+                Candidate(join_sentences((start.text, end.text), self._languages[1]), start.score + end.score)
+                for start, end in product(*halves)
+            ]
+        else:
+            texts = self._tokenizer.decode([hypothesis.tokens for hypothesis in sentences[0]])
+            candidates = [
+                Candidate(" ".join(text.splitlines()), hypothesis.score)
+                for text, hypothesis in zip(texts, sentences[0], strict=True)
+            ]
+        # Different subwords can spell the same text.
+        distinct: dict[str, Candidate] = {}
+        for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+            distinct.setdefault(candidate.text, candidate)
+        return list(distinct.values())[:count]
 
 
 def _bare_pair(langs: str) -> tuple[str, ...]:
     """The two languages without their scripts and regions."""
-    return tuple(language.replace("-", "_").partition("_")[0] for language in split_langs(langs))
+    return tuple(map(base_language, split_langs(langs)))
 
 
 def _task_prefix(parts: TranslatorParts, langs: str | None) -> str:

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import sentencex
 
+from seqkit.settings.languages import base_language
+
 # Best first. A comma or a full stop inside a number or a name has no space after it.
 _BREAKS = (re.compile(r"[,;:.!?–—]\s|[，、；：。！？]"), re.compile(r"\s"))
 _TWO_LETTERS = re.compile(r"[^\W\d_][\W\d_]*[^\W\d_]")
@@ -15,7 +17,7 @@ _WRITE_ORDINALS_WITH_A_DOT = {"cs", "da", "de", "et", "fi", "hr", "hu", "nb", "n
 
 def split_sentences(line: str, language: str | None) -> list[str]:
     """The sentences of a line, stripped; none for a blank line. English rules serve an unknown language."""
-    language = _base_language(language or "en")
+    language = base_language(language or "en")
     # sentencex only suggests where to cut. The text comes from the line itself, so none can be lost.
     cuts = [0]
     position, previous = 0, ""
@@ -30,7 +32,7 @@ def split_sentences(line: str, language: str | None) -> list[str]:
 
 def join_sentences(parts: Iterable[str], language: str | None) -> str:
     """One line from translated sentences. Chinese and Japanese put no space between them."""
-    separator = "" if language and _base_language(language) in ("zh", "ja") else " "
+    separator = "" if language and base_language(language) in ("zh", "ja") else " "
     return separator.join(part for part in parts if part)
 
 
@@ -59,7 +61,3 @@ def _cut(text: str) -> int:
         if cuts := [match.end() for match in pattern.finditer(text, margin, len(text) - margin)]:
             return min(cuts, key=lambda cut: abs(cut - middle))
     return middle
-
-
-def _base_language(code: str) -> str:
-    return re.split("[-_]", code)[0].lower()

@@ -71,6 +71,24 @@ def test_greedy_text_equals_transformers(build, tmp_path):
         Translator.load(tmp_path)
 
 
+@pytest.mark.parametrize("options", [{"prefix": ""}, {"langs": "en-de"}])
+def test_a_lines_own_language_token_serves_all_its_sentences(build, tmp_path, options):
+    build(languages=[">>fr<<", ">>de<<"])
+    line = " ".join(SOURCES[:3])
+    french, other = (Translator.load(tmp_path, precision="fp32", **o) for o in ({"langs": "en-fr"}, options))
+    [expected] = french.translate([line], max_length=8)
+    own, blank = other.translate([f">>fr<< {line}", ">>fr<<"], max_length=8)
+    assert (own.text, own.score, blank.text) == (expected.text, pytest.approx(expected.score, abs=1e-4), "")
+
+
+def test_a_pair_whose_target_has_variants_takes_one_from_langs(build, tmp_path):
+    build(languages=[">>por<<", ">>pob<<"])
+    (tmp_path / "tokenizer_config.json").write_text('{"source_lang": "en", "target_lang": "pt"}')
+    with pytest.raises(InputError, match="SOURCE-pob"):
+        Translator.load(tmp_path)
+    assert Translator.load(tmp_path, langs="en-pob").langs == "en-pob"
+
+
 class Intruder:
     def __init__(self, path):
         self.path = path

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -70,6 +71,11 @@ def test_blank_lines_stay_blank_and_in_place(translator, lines):
     assert texts(translator.translate(lines[0])) == [first]
 
 
+def test_a_missing_value_is_named(translator):
+    with pytest.raises(InputError, match="Line 2 is nan, not text"):
+        translator.translate(["A dog.", np.nan])
+
+
 def test_sentences_are_split_and_rejoined(translator, lines):
     alone = translator.translate(lines[:3])
     [joined] = translator.translate([" ".join(lines[:3])])
@@ -98,6 +104,13 @@ def test_n_best_lists(translator, lines):
         assert several.n_best[0] == (several.text, several.score) == (best.text, best.score)
         assert scores == sorted(scores, reverse=True)
         assert len({candidate.text for candidate in several.n_best}) == 5
+
+
+def test_the_n_best_of_a_line_are_the_best_choices_for_its_sentences(translator, lines):
+    alone = [translation.n_best for translation in translator.translate(lines[:5], n_best=3)]
+    sums = sorted((sum(c.score for c in choice) for choice in product(*alone)), reverse=True)
+    [joined] = translator.translate([" ".join(lines[:5])], n_best=3)
+    assert [candidate.score for candidate in joined.n_best] == pytest.approx(sums[:3], abs=1e-4)
 
 
 def test_length_limits(translator, lines):
