@@ -8,7 +8,7 @@ from typing import Any
 from sacrebleu.metrics import BLEU, CHRF
 
 from seqkit.errors import InputError
-from seqkit.settings.languages import split_langs
+from seqkit.settings.languages import base_language, split_langs
 from seqkit.tracking.console import notice
 
 _TOKENIZER_FOR_LANGUAGE = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
@@ -50,6 +50,7 @@ def score_translations(
     lowercase: bool = False,
     tokenize: str | None = None,
     chrf: bool = True,
+    warn: bool = True,
 ) -> TranslationScore:
     """Score detokenised text against `references[reference][sentence]`.
 
@@ -57,10 +58,11 @@ def score_translations(
     command, `lowercase` and `tokenize` leave chrF alone.
     """
     _check_shapes(hypotheses, references)
-    target = re.split("[-_]", split_langs(langs)[1])[0] if langs else ""
+    target = base_language(split_langs(langs)[1]) if langs else ""
     tokenize = tokenize or _TOKENIZER_FOR_LANGUAGE.get(target, BLEU.TOKENIZER_DEFAULT)
     bleu_metric = _bleu_metric(tokenize, lowercase)
-    _warn_of_unfit_text(hypotheses, references[0], target, tokenize)
+    if warn:
+        _warn_of_unfit_text(hypotheses, references[0], target, tokenize)
     streams: Any = _without_gaps(references)  # sacrebleu takes None, though its annotations do not say so.
     bleu = bleu_metric.corpus_score(list(hypotheses), streams)
     chrf_metric = CHRF()

@@ -52,7 +52,7 @@ class OnDevice(Settings):
     """For every job that runs a torch model."""
 
     device: Annotated[str, INCIDENTAL] = "auto"
-    """auto, cpu, mps, cuda or cuda:N. auto takes a GPU if there is one."""
+    """auto, cpu, mps, cuda or cuda:N. auto takes a CUDA GPU if there is one."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

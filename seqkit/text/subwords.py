@@ -24,8 +24,8 @@ _RESERVED = 260
 class Subwords:
     """One vocabulary for both languages. A character that it lacks is spelled as UTF-8 bytes."""
 
-    def __init__(self, model: bytes) -> None:
-        self.model = model
+    def __init__(self, model: bytes, threads: int | None = None) -> None:
+        self.model, self._threads = model, threads or -1
         self._processor = sentencepiece.SentencePieceProcessor()
         self._processor.LoadFromSerializedProto(model)
         self.size: int = self._processor.get_piece_size()
@@ -34,12 +34,14 @@ class Subwords:
         self.banned_ids: tuple[int, ...] = (self.start_id, self._processor.unk_id())
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | Path, threads: int | None = None) -> Self:
         with reading(Path(path)) as file:
-            return cls(file.read_bytes())
+            return cls(file.read_bytes(), threads)
 
     def encode_source(self, lines: Sequence[str]) -> list[list[int]]:
-        return self._processor.encode([_normalize(line) for line in lines], add_eos=True)
+        return self._processor.encode(
+            [_normalize(line) for line in lines], add_eos=True, num_threads=self._threads
+        )
 
     encode_target = encode_source
 

@@ -45,6 +45,11 @@ def fit(objective: Objective[Any], run: Run, started: float) -> None:
                 trainer.fit(objective, ckpt_path=checkpoint.resolve() if checkpoint.exists() else None)
             except torch.OutOfMemoryError as error:
                 raise InputError("Out of memory. Run again with a smaller --micro-batch-tokens.") from error
+            except SystemExit as stop:
+                # Lightning answers an early or a second Ctrl-C with exit(1), which ends a Python caller.
+                if isinstance(stop.__context__, KeyboardInterrupt):
+                    raise KeyboardInterrupt from None
+                raise
     if not is_first_process():
         return
     if checkpointing.interruption:

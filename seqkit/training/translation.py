@@ -59,7 +59,7 @@ class TranslationObjective(Objective[EncoderDecoder]):
         texts = [
             translation.text for translation in translator.translate(self._sources, beam=1, batch_size=256)
         ]
-        bleu = score_translations(texts, self._references, langs=job.langs, chrf=False).bleu
+        bleu = score_translations(texts, self._references, langs=job.langs, chrf=False, warn=False).bleu
 
         @torch.no_grad()
         def summed_loss(batch: np.ndarray) -> float:

@@ -32,7 +32,8 @@ def translation_objective(job: settings.Translator) -> TranslationObjective:
     if job.valid:
         sources, references = read_test_set(job.valid, job.encoding, job.columns, job.langs)
         # Whatever would stop BLEU, such as a missing tokenizer, should do so before training.
-        score_translations(references[0], references, langs=job.langs, chrf=False)
+        # Its warnings come here too, and not at each validation.
+        score_translations(references[0], references, langs=job.langs, chrf=False, warn=is_first_process())
     name = choose_preset(job.preset, sum(len(source) + len(target) for source, target in read(job.train)))
     preset = PRESETS[name]
 
@@ -43,7 +44,7 @@ def translation_objective(job: settings.Translator) -> TranslationObjective:
     if not (folder / SUBWORDS).exists():
         lines, size = chain.from_iterable(read(job.train)), job.vocabulary_size or preset.vocabulary_size
         save_subwords(folder, train_subwords(lines, size, seed=job.seed, threads=job.threads or 4))
-    subwords = Subwords.load(folder / SUBWORDS)
+    subwords = Subwords.load(folder / SUBWORDS, job.threads)
     vocabulary = hashlib.sha256(subwords.model).hexdigest()
     key = f"{fingerprint(job.train)} {job.encoding} {job.columns} {job.langs} {vocabulary}"
     pairs = encode_pairs(partial(read, job.train), subwords, key=key, max_length=job.max_length)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from sentencepiece import SentencePieceProcessor
 
 import seqkit
 from seqkit import InputError, settings
@@ -95,12 +96,32 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, corpus, tmp_path,
     assert log(tmp_path / "whole")[-1]["train/epoch"] == 3
 
 
+def test_a_second_ctrl_c_stops_at_once_as_an_interrupt(train, monkeypatch):
+    handler = signal.getsignal(signal.SIGINT)
+    for _ in range(2):
+        stop_at(monkeypatch, 1, signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        train(steps=3)
+    assert signal.getsignal(signal.SIGINT) == handler
+
+
 def test_two_processes_train_like_one(train, corpus, tmp_path):
     command = [sys.executable, "-m", "seqkit", *flags(corpus), "--steps", "3", "--device", "cpu"]
     subprocess.run([*command, "--devices", "2", "--out", tmp_path / "two"], check=True, timeout=300)
     one, two = log(train("one", steps=3)), log(tmp_path / "two")
     assert len(one) == len(two)
     assert two[-1]["valid/loss"] == pytest.approx(one[-1]["valid/loss"], abs=1e-3)
+
+
+def test_threads_limit_the_tokenizing_of_the_corpus(train, monkeypatch):
+    asked, encode = set(), SentencePieceProcessor.encode
+    monkeypatch.setattr(
+        SentencePieceProcessor,
+        "encode",
+        lambda *a, **k: (len(a[1]) > 1 and asked.add(k["num_threads"])) or encode(*a, **k),
+    )
+    train(steps=0, threads=1)
+    assert asked == {1}
 
 
 def test_a_timed_run_goes_through_its_whole_schedule(train):
@@ -141,6 +162,12 @@ def test_empty_and_long_pairs_are_dropped_from_training_only(train, tmp_path, ca
         "on 1 pairs. Dropped 1 with an empty side. Dropped 1 with a side over 256" in capsys.readouterr().err
     )
     assert len(read_wandb(out).tables["samples"]["data"]) == 3
+
+
+def test_a_warning_about_bleu_is_given_once(train, tmp_path, capsys):
+    (table := tmp_path / "pairs.tsv").write_text("A cat sits.\t猫坐着。\n", encoding="utf-8")
+    train(train=[table], valid=[table], steps=1)
+    assert capsys.readouterr().err.count("Chinese or Japanese") == 1
 
 
 def test_wandb_gets_settings_curves_samples_and_the_model(run_cli, corpus, tmp_path, read_wandb):
