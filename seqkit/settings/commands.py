@@ -10,6 +10,18 @@ from seqkit.settings.groups import Bilingual, OnDevice, Parallel, Reading, Threa
 from seqkit.settings.search import Search
 
 
+def refuse_overwriting(output: str | Path | None, inputs: Sequence[str | Path | None]) -> None:
+    """Raise if `output` is one of `inputs` under any name. None and "-" are the standard streams."""
+    if output is None or str(output) == "-" or not Path(output).is_file():
+        return
+    for given in inputs:
+        path = Path("/dev/stdin" if given is None or str(given) == "-" else given)
+        if path.exists() and path.samefile(output):
+            raise InputError(
+                f"--output {output} is also read, and its text would be lost. Name another file."
+            )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Predicting(Reading, Threaded, OnDevice):
     """For every command that loads a model."""
@@ -28,6 +40,10 @@ class Streaming(Predicting):
     """File to read. Default: standard input."""
     output: str | Path | None = None
     """File to write. Default: standard output."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse_overwriting(self.output, [self.input])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +87,9 @@ class Evaluate(Scoring, Translating, Parallel):
         super().__post_init__()
         if not self.test:
             raise InputError("--test needs at least one file.")
+        if self.n_best > 1:
+            raise InputError("Only the best translation is scored. For --n-best, use `seqkit translate`.")
+        refuse_overwriting(self.output, self.test)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,8 +32,13 @@ class Progress:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.hide()
+
+    def hide(self) -> None:
+        """Take the bar off the terminal until the next update, so that results do not run into it."""
         if self._live:
             self._live.stop()
+            self._live = None
 
     def update(self, fraction: float | None, count: int, **figures: float) -> None:
         """Report the share done (None if unknown) and the units done so far, as a running total.

@@ -12,8 +12,12 @@ from seqkit.workflows.translate import translate_blocks
 
 def evaluate(job: settings.Evaluate) -> TranslationScore:
     """Translate the sources of a test set and score the result against its references."""
-    sources, references = read_test_set(job.test, job.encoding, job.columns, job.langs)
     translator = Translator.from_settings(job)
+    sources, references = read_test_set(job.test, job.encoding, job.columns, translator.langs)
+    # Whatever would stop BLEU should do so before the translating.
+    score_translations(
+        references[0], references, langs=translator.langs, tokenize=job.tokenize, chrf=False, warn=False
+    )
     with write_lines(job.output or os.devnull) as write:
         [translations] = translate_blocks(translator, job, [sources], len(sources))
         hypotheses = [translation.text for translation in translations]

@@ -25,7 +25,7 @@ def translate_file(job: settings.Translate) -> None:
 def translate_blocks(
     translator: Translator, search: settings.Search, blocks: Iterable[list[str]], total: int | None = None
 ) -> Iterator[list[Translation]]:
-    """Translate with a progress bar, and name the lines that the length limit cut short."""
+    """Translate with a progress bar, and name the lines that were cut short or came out empty."""
     done = 0
     with Progress("Translating") as bar:
         for block in blocks:
@@ -38,13 +38,18 @@ def translate_blocks(
             translations = translator.translate_with(
                 search, block, show if len(block) > 1 else lambda _: None
             )
-            if cut := [number for number, t in enumerate(translations, done + 1) if t.cut]:
-                listed = ", ".join(map(str, cut[:20])) + (
-                    f" and {len(cut) - 20} more" if len(cut) > 20 else ""
-                )
-                notice(f"The length limit cut the translation of line {listed}. See --max-length.")
+            numbered = list(enumerate(zip(block, translations, strict=True), done + 1))
+            if cut := [number for number, (_, t) in numbered if t.cut]:
+                notice(f"The length limit cut the translation of line {_listed(cut)}. See --max-length.")
+            if lost := [number for number, (line, t) in numbered if line.strip() and not t.text.strip()]:
+                notice(f"The model gave no text for line {_listed(lost)}. It may lack those characters.")
             done += len(block)
+            bar.hide()
             yield translations
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers[:20])) + (f" and {len(numbers) - 20} more" if len(numbers) > 20 else "")
 
 
 def _json(translation: Translation) -> str:

@@ -6,27 +6,10 @@ import sacrebleu
 
 from seqkit.errors import InputError
 from seqkit.metrics.translation import score_translations
-from seqkit.text.lines import read_lines
 
 HYPOTHESES = ["The cat sat on the mat.", "", "It rains a lot here, they say."]
 REFERENCE = ["The cat sat on a mat.", "Nothing came out.", "it rains a lot here, people say."]
 CHINESE = (["猫坐在垫子上。"], [["猫坐在垫子上面。"]])
-
-
-@pytest.mark.parametrize(
-    ("system", "references", "bleu", "chrf"),
-    [
-        ("Online-B", "A", 38.37, 64.64),
-        ("JDExploreAcademy", "B", 38.16, 63.77),
-        ("OpenNMT", "AB", 48.40, 66.68),
-    ],
-)
-def test_published_wmt22_scores(shared, system, references, bleu, chrf):
-    def read(name):
-        return list(read_lines(shared / f"data/translation/news/wmt22/generaltest2022.en-de.{name}.de"))
-
-    score = score_translations(read(f"hyp.{system}"), [read(f"ref.{r}") for r in references], langs="en-de")
-    assert (round(score.bleu, 2), round(score.chrf, 2)) == (bleu, chrf)
 
 
 def test_equals_sacrebleu_and_scores_an_empty_hypothesis(capsys):

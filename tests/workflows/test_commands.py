@@ -8,7 +8,10 @@ import sys
 import pytest
 import sacrebleu
 
+from seqkit import Translator
+from seqkit.settings import Search
 from seqkit.text.lines import read_lines
+from seqkit.workflows.translate import translate_blocks
 
 
 def test_translate_gives_a_line_for_each_line(run_cli, trained):
@@ -31,6 +34,12 @@ def test_n_best_comes_as_json_lines(run_cli, trained):
 def test_cut_lines_are_named(run_cli, trained):
     result = run_cli("translate", "--model", trained, "--max-length", 2, stdin="\nA dog sees a cat.\n")
     assert "cut the translation of line 2." in result.stderr
+
+
+def test_lines_that_come_out_empty_are_named(run_cli, hub_model):
+    model = ["--model", hub_model("google-t5/t5-small"), "--langs", "en-de"]
+    result = run_cli("translate", *model, stdin="A dog.\n\n\u200b\n")
+    assert result.stdout.endswith(".\n\n\n") and "no text for line 3." in result.stderr
 
 
 def test_bad_input_leaves_the_output_as_it_was(run_cli, trained, tmp_path, monkeypatch):
@@ -82,3 +91,72 @@ def test_the_demo_runs_offline_and_again(run_cli, tmp_path, monkeypatch):
     first, second = (run_cli("demo", "--out", tmp_path) for _ in range(2))
     assert first.status == 0 and "Synthetic" in first.stdout and "BLEU" in first.stdout
     assert second.stdout == first.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["translate", "--input", "de"], ["evaluate", "--test", "de", "en"], ["evaluate", "--test", "en", "de"]],
+)
+@pytest.mark.parametrize("output", ["de", "link"])
+def test_the_output_never_replaces_an_input(run_cli, trained, tmp_path, monkeypatch, arguments, output):
+    monkeypatch.chdir(tmp_path)
+    for name in "en", "de":
+        (tmp_path / name).write_text("A dog.\n")
+    (tmp_path / "link").symlink_to("de")
+    result = run_cli(*arguments, "--model", trained, "--output", output)
+    assert result.status == 2 and "would be lost" in result.stderr
+    assert (tmp_path / "de").read_text() == "A dog.\n"
+
+
+def test_the_output_never_replaces_redirected_input(tmp_path):
+    (path := tmp_path / "en").write_text("A dog.\n")
+    with path.open() as stdin:
+        command = [sys.executable, "-m", "seqkit", "translate", "--model", tmp_path, "--output", path]
+        assert b"would be lost" in subprocess.run(command, stdin=stdin, capture_output=True).stderr
+
+
+def test_evaluate_refuses_n_best(run_cli, trained, corpus):
+    result = run_cli("evaluate", "--model", trained, "--test", *corpus["valid"], "--n-best", 2)
+    assert result.status == 2 and "use `seqkit translate`" in result.stderr
+
+
+def test_evaluate_takes_the_columns_from_the_models_languages(run_cli, trained, corpus, tmp_path):
+    rows = zip(*map(read_lines, corpus["valid"]), strict=True)
+    (table := tmp_path / "test.tsv").write_text("de\ten\n" + "".join(f"{de}\t{en}\n" for en, de in rows))
+    from_table, from_files = (
+        run_cli("evaluate", "--model", trained, "--test", *files) for files in ([table], corpus["valid"])
+    )
+    assert from_table.stdout == from_files.stdout != ""
+
+
+def test_evaluate_checks_the_scorer_before_translating(run_cli, trained, corpus, tmp_path):
+    options = ["--tokenize", "moses", "--output", tmp_path / "out"]
+    result = run_cli("evaluate", "--model", trained, "--test", *corpus["valid"], *options)
+    assert result.status == 2 and not (tmp_path / "out").exists()
+
+
+def test_the_bar_is_gone_before_results_are_written(trained, monkeypatch):
+    stderr = sys.stderr
+    monkeypatch.setattr(stderr, "isatty", lambda: True, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("seqkit.tracking.progress.BAR_SECONDS", 1e-6)
+    blocks = translate_blocks(Translator.load(trained), Search(batch_size=1), [["A dog.", "A cat."]] * 2)
+    # A live bar puts a proxy in the place of stderr.
+    assert [sys.stderr is stderr for _ in blocks] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("system", "published"),
+    [
+        ("Online-B", {"A": (38.37, 64.64), "B": (38.30, 64.14), "AB": (52.32, 69.74)}),
+        ("JDExploreAcademy", {"A": (37.79, 64.32), "B": (38.16, 63.77), "AB": (51.62, 69.16)}),
+        ("OpenNMT", {"A": (35.69, 62.13), "B": (35.70, 61.47), "AB": (48.40, 66.68)}),
+    ],
+)
+def test_score_gives_the_published_wmt22_figures(run_cli, shared, system, published):
+    stem = shared / "data/translation/news/wmt22/generaltest2022.en-de"
+    for references, figures in published.items():
+        files = ["--hypothesis", f"{stem}.hyp.{system}.de", "--reference"]
+        files += [f"{stem}.ref.{name}.de" for name in references]
+        result = json.loads(run_cli("score", *files, "--langs", "en-de", "--json").stdout)
+        assert (round(result["bleu"], 2), round(result["chrf"], 2)) == figures
