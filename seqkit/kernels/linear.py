@@ -40,7 +40,7 @@ def float_product(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Pr
         return partial(functional.linear, weight=weight.clone(), bias=bias)
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
     multiply = torch.ops.mkldnn._linear_pointwise.default
-    return lambda values: multiply(values, packed, bias, "none", [], "")
+    return _on_few_shapes(lambda values: multiply(values, packed, bias, "none", [], ""))
 
 
 def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
@@ -55,7 +55,21 @@ def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
         rescale_rows(array(products), scales, offsets)
         return products
 
-    return product
+    return _on_few_shapes(product)
+
+
+def _on_few_shapes(product: Product) -> Product:
+    """Round the rows up by at most an eighth.
+
+    oneDNN compiles and keeps a program for each shape, and a search passes through hundreds.
+    """
+
+    def rounded(values: Tensor) -> Tensor:
+        rows = len(values)
+        extra = -rows % (1 << max(0, rows.bit_length() - 4))
+        return product(functional.pad(values, (0, 0, 0, extra)))[:rows] if extra else product(values)
+
+    return rounded
 
 
 def _integer_product(weight: Tensor, levels: int) -> Callable[[Tensor, torch.dtype], Tensor]:

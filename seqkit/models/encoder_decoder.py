@@ -127,7 +127,9 @@ class EncoderDecoder(nn.Module):
         """A state with one empty hypothesis for each source, and room for `expected_tokens` in all."""
         heads = self.config.decoder.attention
         memories = self._encode(source, dtype)
-        caches = [LayerCache(m.new_empty(expected_tokens, m.shape[1]), heads) for m in memories]
+        # One block, which goes back to the system whole instead of leaving holes in the heap.
+        block = memories[0].new_empty(len(memories), expected_tokens, 2 * heads.inner)
+        caches = [LayerCache(rows, heads) for rows in block]
         rows = source.packing.padded_rows()
         return DecoderState(memories, caches, CacheScope(rows, source.packing.lengths), rows[:, :0])
 
