@@ -1,0 +1,1 @@
+"""Static word vectors: training, files, queries and scores. Imports no torch."""
