@@ -6,18 +6,10 @@ from typing import Any
 
 from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.weights import Weights, save_weights
-from seqkit.folder.atomic import replacing
 from seqkit.folder.model import write_config
 from seqkit.layers.stack import StackConfig
 from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
-from seqkit.text.subwords import Subwords
-
-SUBWORDS = "subwords.model"
-
-
-def save_subwords(folder: Path, subwords: Subwords) -> None:
-    with replacing(folder / SUBWORDS) as temporary:
-        temporary.write_bytes(subwords.model)
+from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords
 
 
 def save_translator(folder: Path, model: EncoderDecoder, subwords: Subwords, langs: str | None) -> None:

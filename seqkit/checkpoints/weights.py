@@ -10,9 +10,7 @@ from torch import Tensor, nn
 
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
-from seqkit.folder.model import read_json
-
-WEIGHTS = "model.safetensors"
+from seqkit.folder.model import WEIGHTS, read_json
 
 
 def save_weights(folder: Path, model: nn.Module) -> None:

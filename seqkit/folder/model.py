@@ -9,6 +9,7 @@ from seqkit.folder.atomic import replacing
 
 FORMAT_VERSION = 1
 CONFIG = "config.json"
+WEIGHTS = "model.safetensors"
 RUN = "run"
 """The subfolder with the settings, the metrics log and the checkpoint of the training run."""
 RUN_SETTINGS = "settings.json"

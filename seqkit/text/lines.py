@@ -85,7 +85,7 @@ def _arrivals(path: str | Path | None, encoding: str) -> Iterator[tuple[list[str
     decoder = _decoder(encoding)
     count = 0
     unfinished: list[str] = []  # Joined once, so that a huge line takes linear time.
-    for chunk, paused in _chunks(path):
+    for chunk, paused in read_chunks(path):
         _, byte_order = decoder.getstate()
         try:
             text = decoder.decode(chunk, final=not chunk)
@@ -133,7 +133,7 @@ def _newlines_before(error: UnicodeDecodeError, decoder: codecs.IncrementalDecod
         return 0
 
 
-def _chunks(path: str | Path | None) -> Iterator[tuple[bytes, bool]]:
+def read_chunks(path: str | Path | None) -> Iterator[tuple[bytes, bool]]:
     """Decompressed bytes as they arrive, and whether the next read would wait. Ends with b""."""
     name = input_name(path)
     with nullcontext(sys.stdin.buffer) if _is_standard(path) else open_input(Path(name)) as raw:

@@ -11,8 +11,11 @@ from typing import Literal, Self
 import sentencepiece
 
 from seqkit.errors import InputError
+from seqkit.folder.atomic import replacing
 from seqkit.text.tokenizer_files import reading
 from seqkit.tracking.console import notice
+
+SUBWORDS = "subwords.model"
 
 _SAMPLE_SIZE = 500_000
 # SentencePiece skips long lines, so they are sampled in stretches, cut at a space where there is one.
@@ -45,10 +48,18 @@ class Subwords:
 
     encode_target = encode_source
 
+    def pieces(self, lines: Sequence[str]) -> list[list[str]]:
+        return self._processor.encode([_normalize(line) for line in lines], out_type=str)
+
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
         rows = ([int(i) for i in row if 0 <= i < self.size and i not in self.banned_ids] for row in ids)
         # Byte tokens can spell a line break, which would turn one result into two.
         return [" ".join(self._processor.decode(row).split()) for row in rows]
+
+
+def save_subwords(folder: Path, subwords: Subwords) -> None:
+    with replacing(folder / SUBWORDS) as temporary:
+        temporary.write_bytes(subwords.model)
 
 
 def train_subwords(

@@ -21,7 +21,7 @@ def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each word's path to the root as `2 * node + branch`: `(words + 1,)` starts, and the paths end to end.
 
-    `counts` is in descending order. Inner nodes are numbered from 0, the root last.
+    `counts` is in descending order. Inner nodes are numbered from the root down, busiest first.
     """
     words = len(counts)
     weights = counts.tolist() + [np.inf] * words
@@ -34,11 +34,11 @@ def huffman_paths(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 child, leaf = leaf, leaf - 1
             else:
                 child, inner = inner, inner + 1
-            edges[child] = 2 * node + branch
+            edges[child] = 2 * (words - 2 - node) + branch
             weight += weights[child]
         weights[words + node] = weight
     levels = [edges[:words]]
     while levels[-1].max() >= 0:
-        levels.append(np.where(levels[-1] >= 0, edges[words + levels[-1] // 2], -1))
+        levels.append(np.where(levels[-1] >= 0, edges[2 * words - 2 - np.maximum(levels[-1], 0) // 2], -1))
     paths = np.stack(levels, axis=1)
     return np.append(0, (paths >= 0).sum(axis=1).cumsum()), paths[paths >= 0]

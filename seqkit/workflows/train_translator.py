@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 
 from seqkit import settings
-from seqkit.checkpoints.native import SUBWORDS, save_subwords
 from seqkit.errors import InputError
 from seqkit.folder.model import RUN
 from seqkit.metrics.translation import score_translations
@@ -15,7 +14,7 @@ from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
 from seqkit.text.fingerprint import fingerprint
 from seqkit.text.pair_cache import EncodedPairs, encode_pairs
 from seqkit.text.parallel import read_pairs, read_test_set
-from seqkit.text.subwords import Subwords, train_subwords
+from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords, train_subwords
 from seqkit.tracking.console import notice
 from seqkit.training.trainer import is_first_process
 from seqkit.training.translation import TranslationObjective

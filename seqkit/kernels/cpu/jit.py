@@ -1,6 +1,6 @@
 """How every kernel is compiled.
 
-numba's disk cache watches only the file that defines a kernel. After editing `simd.py`, delete
+numba's disk cache watches only the file that defines a kernel. After editing `simd.py` or `rows.py`, delete
 the `__pycache__` folders.
 """
 
@@ -18,6 +18,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # Not the whole of fastmath: kernels rely on infinities, and a NaN must reach the loss.
     flags = {"contract", "reassoc", "nsz", "arcp"}
     return numba.njit(nogil=True, cache=True, fastmath=flags, error_model="numpy")(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a kernel's helper that allocates nothing, and so can skip counting references to its arrays."""
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(error_model="numpy", **options)(function)
 
 
 class _FirstCompilation(event.Listener):

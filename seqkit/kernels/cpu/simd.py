@@ -1,4 +1,4 @@
-"""Sixteen float32 lanes as a numba value, with `+`, `-` and `*` against lanes or scalars.
+"""Sixteen float32 lanes as a numba value, with `+`, `-`, `*` and `/` against lanes or scalars.
 
 numba's own vectoriser gives up on short loops, reductions and `exp`. These functions emit LLVM's
 portable vector instructions, which become AVX-512, AVX2 or NEON. An index is an integer or a tuple,
@@ -46,18 +46,18 @@ def broadcast(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, empty, INTEGERS(0))
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def as_lanes(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return value if kind == lanes else broadcast(builder, context.cast(builder, value, kind, types.float32))
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, **options)
 
 
 def _define_operator(instruction: str, *operators: Callable[..., Any]) -> None:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right = (_as_lanes(context, builder, *p) for p in zip(arguments, signature.args, strict=True))
+        left, right = (as_lanes(context, builder, *p) for p in zip(arguments, signature.args, strict=True))
         return getattr(builder, instruction)(left, right, flags=_FUSE)
 
     for function in operators:
@@ -69,6 +69,7 @@ def _define_operator(instruction: str, *operators: Callable[..., Any]) -> None:
 _define_operator("fadd", operator.add, operator.iadd)
 _define_operator("fsub", operator.sub, operator.isub)
 _define_operator("fmul", operator.mul, operator.imul)
+_define_operator("fdiv", operator.truediv)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
@@ -113,7 +114,7 @@ def _masked(action: str, stored: Any) -> str:
 @intrinsic
 def splat(typing: Any, scalar: Any) -> Any:
     """`scalar` in every lane."""
-    return lanes(scalar), lambda context, builder, _, values: _as_lanes(context, builder, values[0], scalar)
+    return lanes(scalar), lambda context, builder, _, values: as_lanes(context, builder, values[0], scalar)
 
 
 @intrinsic
@@ -145,7 +146,7 @@ def load_first(typing: Any, array: Any, index: Any, count: Any, filler: Any) -> 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer, stored = _address(context, builder, signature, arguments)
         mask = _first(builder, arguments[2])
-        value = _call(builder, _masked("load", stored), stored, pointer, ir.IntType(32)(2), mask, stored(0))
+        value = call(builder, _masked("load", stored), stored, pointer, ir.IntType(32)(2), mask, stored(0))
         return builder.select(mask, _widen(builder, value), broadcast(builder, arguments[3]))
 
     return lanes(array, index, types.intp, types.float32), emit
@@ -158,7 +159,7 @@ def store_first(typing: Any, array: Any, index: Any, count: Any, value: Any) -> 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, stored = _address(context, builder, signature, arguments)
         value, mask = _narrow(builder, arguments[3], stored), _first(builder, arguments[2])
-        _call(builder, _masked("store", stored), ir.VoidType(), value, pointer, ir.IntType(32)(2), mask)
+        call(builder, _masked("store", stored), ir.VoidType(), value, pointer, ir.IntType(32)(2), mask)
 
     return types.none(array, index, types.intp, lanes), emit
 
@@ -214,7 +215,7 @@ def exp(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # The floor keeps products of the result clear of denormals, which are slow.
         twos = builder.fmul(_larger(builder, FLOATS(-60.0), arguments[0]), FLOATS(1 / math.log(2)))
-        whole = _call(builder, f"llvm.rint.v{LANES}f32", FLOATS, twos)
+        whole = call(builder, f"llvm.rint.v{LANES}f32", FLOATS, twos)
         fraction = builder.fsub(twos, whole)
         series = FLOATS(math.log(2) ** 6 / math.factorial(6))
         for power in range(5, -1, -1):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
+
+from seqkit.kernels.cpu.jit import kernel
 
 LINE_END = -1
 _BATCH = 1 << 16  # words per kernel call, and so the most new words that one call can add
@@ -19,9 +20,9 @@ class WordIndex:
         self._entries = np.zeros((2 * _BATCH + 1, 3), np.int64)  # hash, start in `_spellings`, count
         self._spellings = np.empty(0, np.uint8)
 
-    def encode(self, text: str) -> Iterator[np.ndarray]:
-        """Count the words of `text`, which ends in a newline, and yield their numbers and `LINE_END`s."""
-        data, position = np.frombuffer(text.encode(), np.uint8), 0
+    def encode(self, text: bytes) -> Iterator[np.ndarray]:
+        """Count the words of valid UTF-8 that ends in a newline, and yield their numbers and `LINE_END`s."""
+        data, position = np.frombuffer(text, np.uint8), 0
         while position < len(data):
             self._make_room(len(data) - position)
             ids = np.empty(_BATCH, np.int32)
@@ -51,7 +52,7 @@ class WordIndex:
             _refill(self._slots, self._entries, self._size)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _refill(slots: np.ndarray, entries: np.ndarray, size: int) -> None:
     for word in range(size):
         slot = entries[word, 0] & (len(slots) - 1)
@@ -60,7 +61,7 @@ def _refill(slots: np.ndarray, entries: np.ndarray, size: int) -> None:
         slots[slot] = word
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _encode(
     data: np.ndarray,
     position: int,

@@ -8,14 +8,13 @@ down the gradient of the window's summed loss. The window's words share the outp
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
-from seqkit.kernels.rows import LANES, at_least, load, prefetch, store, total, zero_row
-from seqkit.kernels.sampling import advance, below, uniform
+from seqkit.kernels.cpu import simd
+from seqkit.kernels.cpu.jit import inlined, kernel
+from seqkit.kernels.cpu.rows import dot, load, prefetch, store, zero_row
+from seqkit.kernels.cpu.sampling import advance, below, uniform
 
 NEGATIVE, HIERARCHICAL, SOFTMAX = range(3)
-# Helpers allocate nothing, so they skip the reference counting that numba would do on every array.
-helper = njit(_nrt=False, error_model="numpy", forceinline=True)
 
 
 class Windows(NamedTuple):
@@ -26,6 +25,7 @@ class Windows(NamedTuple):
     samples: int  # context words drawn from the whole window; 0 for all words of a window of random reach
     pooled: bool  # CBOW: the context is one input. Skip-gram: each context word is one
     mean: bool  # pool by the mean, not the sum
+    boost: np.float32  # the inputs' learning rate over the outputs'
 
 
 class Targets(NamedTuple):
@@ -37,6 +37,8 @@ class Targets(NamedTuple):
     alias: np.ndarray  # (words,) and the word that otherwise replaces it
     path_starts: np.ndarray  # (words + 1,) each word's slice of `paths`
     paths: np.ndarray  # Huffman tree: 2 * node + branch
+    # Cores that write the same row stall each other, so each thread works on copies of the first, busiest rows.
+    shares: np.ndarray  # (copied rows,) how much of a copy's change reaches the common row
 
 
 class Parts(NamedTuple):
@@ -46,7 +48,7 @@ class Parts(NamedTuple):
     rows: np.ndarray
 
 
-@helper
+@inlined
 def _read_input(inputs: np.ndarray, parts: Parts | None, word: int) -> Any:
     if parts is None:
         return load(inputs, word)
@@ -56,7 +58,7 @@ def _read_input(inputs: np.ndarray, parts: Parts | None, word: int) -> Any:
     return vector * (1 / np.sqrt(parts.starts[word + 1] - parts.starts[word]))
 
 
-@helper
+@inlined
 def _move_input(inputs: np.ndarray, parts: Parts | None, word: int, step: Any) -> None:
     if parts is None:
         store(inputs, word, load(inputs, word) + step)
@@ -66,7 +68,7 @@ def _move_input(inputs: np.ndarray, parts: Parts | None, word: int, step: Any) -
             store(inputs, parts.rows[part], load(inputs, parts.rows[part]) + share)
 
 
-@helper
+@inlined
 def _choose_context(
     text: np.ndarray, centre: int, windows: Windows, context: np.ndarray, state: np.uint64
 ) -> tuple[int, np.uint64]:
@@ -88,9 +90,9 @@ def _choose_context(
     return size, state
 
 
-@helper
+@inlined
 def _choose_targets(
-    word: int, targets: Targets, outputs: np.ndarray, chosen: np.ndarray, state: np.uint64
+    word: int, targets: Targets, outputs: np.ndarray, copies: int, chosen: np.ndarray, state: np.uint64
 ) -> tuple[int, np.uint64]:
     """Fill `chosen` with `2 * output row + label` for predicting `word`, and return how many."""
     size = targets.most
@@ -112,33 +114,30 @@ def _choose_targets(
             chosen[size] = 2 * noise
             size += noise != word
     for k in range(size):
+        chosen[k] += (chosen[k] >> 1 < len(targets.shares)) * 2 * copies
         prefetch(outputs, chosen[k] >> 1)
     return size, state
 
 
-@helper
+@inlined
 def _logistic_errors(margins: np.ndarray, size: int) -> np.float32:
     """Replace each margin `m` by `sigmoid(-m)`, and return the sum of `-log(sigmoid(m))`."""
-    store(margins, size, 30)  # the last block's spare lanes add no loss
-    loss = zero_row(margins)
-    for start in range(0, size, LANES):
-        margin = load(margins, start)
-        # exp(-m) as the 64th power of a short series: libm's exp does not vectorise.
-        x = at_least(0 - at_least(margin, -20), -20) * (1 / 64)
-        odds = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
-        for _ in range(6):
-            odds = odds * odds
+    loss = zero = simd.splat(0)
+    for start in range(0, size, simd.LANES):
+        margin = simd.load_first(margins, start, size - start, 30)  # Spare lanes add no loss.
+        wrong = simd.maximum(zero, 0 - margin)
+        odds = simd.exp(0 - simd.maximum(simd.splat(-30), margin))  # The floor prevents overflow.
         error = odds / (1 + odds)
-        store(margins, start, error)
-        # With p = min(error, 1 - error), the loss is max(-m, 0) - log(1 - p) = ... + 2 atanh(p / (2 - p)).
-        p = 1 - at_least(error, 1 - error)
+        simd.store(margins, start, error)
+        # With p = min(error, 1 - error), the rest of the loss is -log(1 - p) = 2 atanh(p / (2 - p)).
+        p = 1 - simd.maximum(error, 1 - error)
         u = p / (2 - p)
         v = u * u
-        loss = loss + at_least(0 - margin, 0) + u * (2 + v * (2 / 3 + v * (2 / 5 + v * (2 / 7 + v * (2 / 9)))))
-    return total(loss)
+        loss += wrong + u * (2 + v * (2 / 3 + v * (2 / 5 + v * (2 / 7 + v * (2 / 9)))))
+    return simd.total(loss)
 
 
-@njit(_nrt=False, error_model="numpy")
+@inlined
 def _softmax_errors(margins: np.ndarray, first: int, size: int, word: int) -> float:
     """Replace one input's margins by `|label - probability|`, and return `-log(probability of word)`."""
     margins[first + word] *= -1  # now every margin is minus the score
@@ -155,23 +154,35 @@ def _softmax_errors(margins: np.ndarray, first: int, size: int, word: int) -> fl
     return np.log(mass) + right - lowest
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@inlined
+def _merge_copies(outputs: np.ndarray, shares: np.ndarray, copies: int) -> None:
+    """Pass what a thread's copies have learned on to the common rows, and take the result back."""
+    for row in range(len(shares)):
+        copy, origin = copies + row, copies + len(shares) + row
+        merged = load(outputs, row) + shares[row] * (load(outputs, copy) - load(outputs, origin))
+        store(outputs, row, merged)
+        store(outputs, copy, merged)
+        store(outputs, origin, merged)
+
+
+@kernel
 def train_spans(
     ids: np.ndarray,
     spans: np.ndarray,
-    rates: np.ndarray,
+    rate: np.float32,
     windows: Windows,
     targets: Targets,
     parts: Parts | None,
     inputs: np.ndarray,
     outputs: np.ndarray,
+    copies: int,
     hidden: np.ndarray,
     state: np.uint64,
 ) -> tuple[float, int]:
-    """Train on `ids[start:stop]` for each of `spans` `(n, 2)`, at its own rate in `rates` `(n,)`.
+    """Train on `ids[start:stop]` for each of `spans` `(n, 2)`. Returns the summed loss and its terms.
 
     A negative id ends a line. `inputs`, `outputs` and the scratch `hidden` (`2 * reach` rows) come from
-    `rows.as_table`. Returns the summed loss and the number of predictions.
+    `rows.as_table`. From row `copies` on, `outputs` has twice `len(targets.shares)` rows for this thread.
     """
     reach = windows.reach
     longest = 0
@@ -180,12 +191,12 @@ def train_spans(
     text = np.empty(longest + 2 * reach + 2, np.int32)
     context = np.empty(2 * reach, np.int32)
     chosen, upcoming = np.empty(targets.most, np.int32), np.empty(targets.most, np.int32)
-    errors = np.empty(2 * reach * targets.most + LANES, np.float32)
+    errors = np.empty(2 * reach * targets.most + simd.LANES, np.float32)
     steps = np.empty(targets.most, np.float32)
     loss, predictions = 0.0, 0
+    _merge_copies(outputs, targets.shares, copies)
 
     for span in range(len(spans)):
-        rate = np.float32(rates[span])
         end = reach
         for position in range(spans[span, 0], spans[span, 1]):
             state = advance(state)
@@ -200,7 +211,7 @@ def train_spans(
                 chosen[k] = upcoming[k]
             width = next_width
             if text[centre + 1] >= 0:
-                next_width, state = _choose_targets(text[centre + 1], targets, outputs, upcoming, state)
+                next_width, state = _choose_targets(text[centre + 1], targets, outputs, copies, upcoming, state)
             prefetch(inputs, max(text[centre + reach + 1], 0))
             if text[centre] < 0:
                 continue
@@ -219,7 +230,7 @@ def train_spans(
                 store(hidden, i, vector)
                 for k in range(width):
                     sign = np.float32(2 * (chosen[k] & 1) - 1)
-                    errors[np.uint64(i * width + k)] = sign * total(vector * load(outputs, chosen[k] >> 1))
+                    errors[np.uint64(i * width + k)] = sign * dot(vector, load(outputs, chosen[k] >> 1))
 
             if targets.objective == SOFTMAX:
                 for i in range(height):
@@ -235,10 +246,11 @@ def train_spans(
                 for k in range(width):
                     step = step + (steps[k] * errors[np.uint64(i * width + k)]) * load(outputs, chosen[k] >> 1)
                 for j in range(i, i + pool):
-                    _move_input(inputs, parts, context[j], step)
+                    _move_input(inputs, parts, context[j], step * (scale * windows.boost))
             for k in range(width):
                 row = load(outputs, chosen[k] >> 1)
                 for i in range(height):
                     row = row + (steps[k] * errors[np.uint64(i * width + k)]) * load(hidden, i)
                 store(outputs, chosen[k] >> 1, row)
+        _merge_copies(outputs, targets.shares, copies)
     return loss, predictions

@@ -1,0 +1,121 @@
+"""The training loop that word2vec and GloVe share: threads, schedule, log and resuming."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from safetensors.numpy import save_file
+
+from seqkit.errors import InputError
+from seqkit.folder.atomic import replacing
+from seqkit.folder.model import RUN
+from seqkit.settings import Training
+from seqkit.tracking.console import notice
+from seqkit.tracking.progress import Progress
+from seqkit.tracking.run import Run
+from seqkit.vectors.folder import map_tensors
+from seqkit.vectors.threads import in_threads, thread_count
+
+CHECKPOINT = "checkpoint.safetensors"
+
+
+class Step(NamedTuple):
+    loss: float
+    """Summed over the terms."""
+    terms: int
+    items: int
+    """Words or records that the step went through."""
+
+
+class Learner(Protocol):
+    unit: str
+    default_epochs: int
+    state: dict[str, np.ndarray]
+    """Everything that training changes."""
+
+    def batches(self, rng: np.random.Generator) -> Sequence[np.ndarray]:
+        """One shuffled epoch. Every epoch has as many batches."""
+
+    def learn(self, batch: np.ndarray, progress: float, seed: np.uint64) -> Step:
+        """Called from several threads. `progress` is the share of the run that is done."""
+
+    def validate(self) -> dict[str, float]: ...
+
+
+def randomise(matrix: np.ndarray, seed: int, limit: float) -> None:
+    """Fill a matrix uniformly from `-limit` to `limit`, a block at a time so as not to need it twice."""
+    rng = np.random.default_rng([seed, 0])
+    for block in np.array_split(matrix, len(matrix) // 1024 + 1):
+        block[...] = (rng.random(block.shape, np.float32) - 0.5) * (2 * limit)
+
+
+@dataclass
+class _Schedule:
+    """A run lasts `steps` batches or, if that is None, until `deadline` on `time.monotonic`."""
+
+    steps: int | None
+    seconds: float
+    deadline: float
+
+    def progress(self, step: int) -> float:
+        if self.steps is None:
+            return 1 - (self.deadline - time.monotonic()) / self.seconds
+        return step / self.steps if self.steps else 1.0
+
+
+def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
+    """Train, or go on from the last finished epoch. `started` is when `--minutes` began."""
+    checkpoint = Path(job.out, RUN, CHECKPOINT)
+    epoch, done = _restore(checkpoint, learner.state) if checkpoint.exists() else (0, 0.0)
+    per_epoch = len(learner.batches(np.random.default_rng(0)))
+    steps = job.steps if job.steps is not None else per_epoch * (job.epochs or learner.default_epochs)
+    # Preparing the data counts, but a very short run still gets half its time for learning.
+    left = 60 * (job.minutes or 0) * (1 - done)
+    left = max(left - (time.monotonic() - started), left / 2)
+    schedule = _Schedule(None if job.minutes else steps, left / (1 - done), time.monotonic() + left)
+    step, items, metrics = epoch * per_epoch, 0, dict[str, float]()
+
+    def work(epoch: int) -> Iterator[tuple[np.ndarray, float, np.uint64]]:
+        rng = np.random.default_rng([job.seed, 1 + epoch])
+        for number, batch in enumerate(learner.batches(rng), epoch * per_epoch):
+            if (progress := schedule.progress(number)) >= 1:
+                return
+            yield batch, progress, rng.integers(2**64, dtype=np.uint64)
+
+    with Progress("Training", learner.unit) as bar:
+        bar.update(done, 0)
+        while done < 1:
+            loss, terms, began, items_before = 0.0, 0, time.monotonic(), items
+            for result in in_threads(lambda job: learner.learn(*job), work(epoch), thread_count(job.threads)):
+                step, items = step + 1, items + result.items
+                loss, terms = loss + result.loss, terms + result.terms
+                if not math.isfinite(loss):
+                    raise InputError(
+                        f"The loss is {loss} in epoch {epoch + 1}. Train into a new --out with a lower --learning-rate."
+                    )
+                bar.update(min(1, schedule.progress(step)), items, loss=loss / max(1, terms))
+            epoch, done = epoch + 1, schedule.progress(step)
+            if terms:
+                speed = (items - items_before) / max(time.monotonic() - began, 1e-9)
+                metrics = {"train/loss": loss / terms, **learner.validate()}
+                run.log(step, metrics | {"train/epoch": step / per_epoch, f"train/{learner.unit}_per_second": speed})
+            if done < 1:
+                with replacing(checkpoint) as temporary:
+                    save_file(learner.state, temporary, {"epoch": str(epoch), "progress": str(done)})
+    if items and not metrics:
+        raise InputError("No two words were near each other. Put whole sentences on a line, or use --subsample 0.")
+    figures = "".join(f", {name.replace('/', ' ')} {value:.4g}" for name, value in metrics.items())
+    notice(f"Trained for {step:,} steps, {step / per_epoch:.1f} epochs{figures}.")
+
+
+def _restore(checkpoint: Path, state: dict[str, np.ndarray]) -> tuple[int, float]:
+    """Load `state` in place. Returns the epochs and the share of the run that are done."""
+    saved, position = map_tensors(checkpoint)
+    for name, tensor in state.items():
+        tensor[...] = saved[name]
+    notice(f"Resuming after epoch {position['epoch']}.")
+    return int(position["epoch"]), float(position["progress"])

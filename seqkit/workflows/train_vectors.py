@@ -1,0 +1,111 @@
+"""From raw text to word2vec or GloVe vectors. Imports no torch."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import regex
+
+from seqkit import settings
+from seqkit.errors import InputError
+from seqkit.folder.cache import cache_dir
+from seqkit.text.lines import read_lines, write_lines
+from seqkit.text.subwords import train_subwords
+from seqkit.text.words import Splitter
+from seqkit.tracking.console import notice
+from seqkit.tracking.run import Run
+from seqkit.vectors.corpus import Corpus, Scan
+from seqkit.vectors.epochs import fit
+from seqkit.vectors.glove import GloVeLearner
+from seqkit.vectors.threads import thread_count
+from seqkit.vectors.word2vec import Word2VecLearner
+
+Job = TypeVar("Job", bound=settings.StaticTraining)
+
+_PIECES = 8000
+
+
+def train_vectors(job: settings.Word2Vec | settings.GloVe, kind: str, run: Run, started: float) -> None:
+    """`job` names files only: see `with_plain_files`."""
+    splitter, corpus, valid = read_corpora(job)
+    notice(describe(corpus))
+    learner = Word2VecLearner(corpus, valid, job) if isinstance(job, settings.Word2Vec) else GloVeLearner(corpus, job)
+    if valid and isinstance(job, settings.GloVe):
+        notice("GloVe has no loss on other text, so --valid is not used. Measure it with `seqkit evaluate`.")
+    fit(learner, job, run, started)
+    learner.vectors(splitter).write_folder(Path(job.out), kind)
+
+
+def read_corpora(job: settings.StaticTraining, keep_unknown: bool = False) -> tuple[Splitter, Corpus, Corpus | None]:
+    """The rule that splits the text, the training corpus, and the validation corpus if there is one."""
+    files: Any = job.train
+    splitter = Splitter(job.tokenizer, job.lowercase)
+    if job.tokenizer == "pieces":
+        lines = (splitter.fold(line) for file in files for line in read_lines(file, job.encoding))
+        size, threads = job.vocabulary_size or _PIECES, thread_count(job.threads)
+        splitter = replace(splitter, subwords=train_subwords(lines, size, seed=job.seed, threads=threads))
+    corpus = Scan(files, job.encoding, splitter).with_frequent_words(job.min_count, job.vocabulary_size, keep_unknown)
+    valid = Scan(job.valid, job.encoding, splitter).with_words(corpus.words, keep_unknown) if job.valid else None
+    return splitter, corpus, valid
+
+
+def describe(corpus: Corpus) -> str:
+    total = corpus.counts.sum() + corpus.unknown
+    return (
+        f"Read {total:,} words. The vocabulary has {len(corpus.words):,}; "
+        f"rarer ones are {corpus.unknown / total:.1%} of the text."
+    )
+
+
+@contextmanager
+def with_plain_files(job: Job) -> Iterator[Job]:
+    """The same job with each folder replaced by its files, and token lists by a temporary file."""
+    train: Any = job.train
+    valid = _files(job.valid, job.out)
+    if not job.has_token_lists:
+        yield replace(job, train=_files(train, job.out), valid=valid)
+        return
+    with tempfile.TemporaryDirectory(dir=cache_dir()) as folder:
+        path = Path(folder, "the token lists")
+        tokenizer = "tabs" if _write_tokens(train, path) else "whitespace"
+        yield replace(job, train=[path], valid=valid, tokenizer=tokenizer, encoding="utf-8")
+
+
+def _files(paths: Sequence[str | Path], out: str | Path) -> list[Path]:
+    """A folder's files come in order of name, without hidden ones and those of the model itself."""
+    files = []
+    for path in map(Path, paths):
+        inside = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.is_file()
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and not file.resolve().is_relative_to(Path(out).resolve())
+        ]
+        if path.is_dir() and not inside:
+            raise InputError(f"The folder {path} holds no files. Give text files, or a folder of them.")
+        files += inside or [path]
+    return files
+
+
+def _write_tokens(sentences: Iterable[Sequence[str]], path: Path) -> bool:
+    """Write a tab-separated line for each. Returns whether some token holds white space."""
+    spaced = False
+
+    def lines() -> Iterator[str]:
+        nonlocal spaced
+        for number, tokens in enumerate(sentences, 1):
+            if isinstance(tokens, str) or not all(isinstance(token, str) for token in tokens):
+                raise InputError(f"Sentence {number:,} is not a list of strings. Split it, or give a list of files.")
+            line = "\t".join(tokens)
+            if "" in tokens or "\n" in line or "\r" in line or line.count("\t") > max(0, len(tokens) - 1):
+                raise InputError(f"Sentence {number:,} has a token that is empty or holds a tab or line break. Remove it.")
+            spaced = spaced or bool(regex.search(r"[^\S\t]", line))
+            yield line
+
+    with write_lines(path) as write:
+        write(lines())
+    return spaced
