@@ -1,0 +1,89 @@
+"""Running an NNLM over a corpus: its contexts, its loss and its perplexity."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqkit import settings
+from seqkit.checkpoints.nnlm import load_nnlm
+from seqkit.kernels.dropout import Noise, token_keys
+from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.loss import IGNORED
+from seqkit.kernels.workers import Workers
+from seqkit.models.nnlm import NNLM, NNLMConfig
+from seqkit.vectors.corpus import Corpus, Scan
+
+RUN = 16
+"""An example is a run of this many places in the corpus, which keeps the list of examples small."""
+_RUNS_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Perplexity:
+    perplexity: float
+    words: int
+    unknown: int
+    """Words outside the vocabulary. Each is predicted as the one unknown word."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return f"perplexity {self.perplexity:.1f}  ({self.words:,} words; {self.unknown:,} unknown)"
+
+
+def contexts(ids: np.ndarray, places: np.ndarray, config: NNLMConfig, keys: np.ndarray) -> np.ndarray:
+    """`(places, context)` word numbers around each place in `ids`. Random `keys` choose the nearby word."""
+    offsets, edge = np.array(config.offsets), config.words + 1
+    around = places[:, None] + offsets
+    # The corpus ends with a line end, which thus also serves as the one before its start.
+    words = ids[np.clip(around, -1, len(ids) - 1)]
+    left, right = words[:, offsets < 0][:, ::-1], words[:, offsets > 0]
+    on_line = np.hstack([np.minimum.accumulate(left, axis=1)[:, ::-1], np.minimum.accumulate(right, axis=1)]) >= 0
+    words = np.where(on_line, words, edge)
+    if config.context != "nearby":
+        return words
+    choice = keys % np.maximum(1, on_line.sum(axis=1))
+    return np.take_along_axis(words, (on_line.argmax(axis=1) + choice)[:, None], axis=1)
+
+
+def summed_loss(
+    model: NNLM, ids: np.ndarray, runs: np.ndarray, dtype: torch.dtype, seed: int = 0, dropout: float = 0.0
+) -> Tensor:
+    """The loss of every word in these runs."""
+    places = np.minimum((runs[:, None] * RUN + np.arange(RUN)).ravel(), len(ids) - 1)
+    keys = token_keys(seed, places, np.zeros_like(places))
+    inputs, labels, noise_keys = (
+        torch.from_numpy(array).to(model.vectors.device)
+        for array in (
+            contexts(ids, places, model.config, keys).astype(np.int64),
+            np.where(ids[places] < 0, IGNORED, ids[places]).astype(np.int64),
+            keys,
+        )
+    )
+    return model(inputs, labels, dtype, Noise(noise_keys, dropout) if dropout else None)
+
+
+def perplexity(model: NNLM, corpus: Corpus, dtype: torch.dtype, workers: Workers) -> Perplexity:
+    """Over all words of a corpus that keeps its unknown ones. Line ends are not predicted."""
+    ids, words = corpus.ids.map(), int(corpus.counts.sum()) + corpus.unknown
+    runs = np.arange(math.ceil(len(ids) / RUN))
+
+    @torch.no_grad()
+    def loss(start: int) -> float:
+        return float(summed_loss(model, ids, runs[start : start + _RUNS_AT_ONCE], dtype))
+
+    mean = sum(workers.map(loss, range(0, len(runs), _RUNS_AT_ONCE))) / words
+    return Perplexity(float(np.exp(mean)), words, corpus.unknown)
+
+
+def evaluate_nnlm(job: settings.Evaluate, path: str | Path) -> Perplexity:
+    model, words, splitter = load_nnlm(Path(job.model))
+    corpus = Scan([path], job.encoding, splitter).with_words(words, keep_unknown=True)
+    device = choose_device(job.device)
+    return perplexity(model.to(device), corpus, activation_type(job.precision, device), Workers(job.threads, device))

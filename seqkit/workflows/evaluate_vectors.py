@@ -1,0 +1,50 @@
+"""Measuring static vectors on analogy and word-pair files, and an NNLM on text too."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seqkit import settings
+from seqkit.errors import InputError
+from seqkit.folder.model import read_config
+from seqkit.vectors.evaluation import AnalogyScore, PairScore, kind_of_test, score_analogies, score_pairs
+from seqkit.vectors.vectors import Vectors
+
+if TYPE_CHECKING:
+    from seqkit.tasks.nnlm import Perplexity
+
+
+@dataclass(frozen=True)
+class VectorScores:
+    files: dict[str, "AnalogyScore | PairScore | Perplexity"]
+
+    def as_dict(self) -> dict[str, Any]:
+        """One file's figures. Of several: each under "files", and the first of each measure on top."""
+        files = {name: score.as_dict() for name, score in self.files.items()}
+        if len(files) == 1:
+            return files.popitem()[1]
+        measures = ("accuracy", "spearman", "perplexity")
+        first = {key: figures[key] for figures in reversed(files.values()) for key in measures if key in figures}
+        return first | {"files": files}
+
+    def __str__(self) -> str:
+        return "\n\n".join(f"{name}\n{score}" for name, score in self.files.items())
+
+
+def evaluate_vectors(job: settings.Evaluate) -> VectorScores:
+    if job.output:
+        raise InputError("--output saves translations, and vectors make none. Leave it out.")
+    vectors, scores = Vectors.load(job.model, job.encoding), VectorScores({})
+    for path in map(str, job.test):
+        if (kind := kind_of_test(path, job.encoding)) != "text":
+            scores.files[path] = (score_analogies if kind == "analogies" else score_pairs)(vectors, path, job)
+        elif Path(job.model).is_dir() and read_config(job.model)["kind"] == "nnlm":
+            from seqkit.tasks.nnlm import evaluate_nnlm
+
+            scores.files[path] = evaluate_nnlm(job, path)
+        else:
+            raise InputError(
+                f"{path} is no test for vectors. Each line needs the four words of an analogy, "
+                "or two words and a rating."
+            )
+    return scores
