@@ -7,12 +7,23 @@ from seqkit import settings
 from seqkit.errors import InputError
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Translation", "Translator", "__version__", "evaluate", "score", "settings", "train"]
+__all__ = [
+    "InputError",
+    "Translation",
+    "Translator",
+    "Vectors",
+    "__version__",
+    "evaluate",
+    "score",
+    "settings",
+    "train",
+]
 
 # Imported on first use: torch takes seconds to load, and predicting must not load Lightning.
 _LAZY = {
     "Translation": "seqkit.tasks.translator",
     "Translator": "seqkit.tasks.translator",
+    "Vectors": "seqkit.vectors.vectors",
     "evaluate": "seqkit.workflows.evaluate",
     "score": "seqkit.workflows.score",
     "train": "seqkit.workflows.train",
@@ -20,6 +31,7 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from seqkit.tasks.translator import Translation, Translator
+    from seqkit.vectors.vectors import Vectors
     from seqkit.workflows.evaluate import evaluate
     from seqkit.workflows.score import score
     from seqkit.workflows.train import train

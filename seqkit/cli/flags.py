@@ -26,12 +26,13 @@ def parse_flags(program: str, settings: type[S], arguments: list[str]) -> S:
     required = [f.name for f in fields(settings) if f.default is MISSING and f.default_factory is MISSING]
     parser = _parser(program, settings, required)
     parsed, unknown = parser.parse_known_args([_dashed(argument) for argument in arguments])
-    if unknown and unknown[0].startswith("-"):
-        flag = unknown[0].partition("=")[0]
+    if flag := next((argument.partition("=")[0] for argument in unknown if argument.startswith("-")), None):
         flags = ["--config", *(option.flag for option in known.values())]
         flags += [_negated(option) for option in known.values() if getattr(settings, option.name, 0) is True]
         raise InputError(f"There is no flag {flag}. {suggestion(flag, flags)}")
-    if unknown:
+    if unknown and "words" in known:
+        parsed.words = [*getattr(parsed, "words", []), *unknown]
+    elif unknown:
         parser.error(f"{unknown[0]!r} belongs to no flag")
 
     given = vars(parsed)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from seqkit import __version__, settings
-from seqkit.cli import demo, evaluate, score, train, translate
+from seqkit.cli import demo, evaluate, score, train, translate, vectors
 from seqkit.cli.flags import parse_flags
 from seqkit.errors import InputError
 from seqkit.settings.base import Settings
@@ -17,10 +17,18 @@ from seqkit.tracking.console import notice
 # The words of each command, its settings (whose docstring describes it) and what runs it.
 COMMANDS: dict[str, tuple[type[Settings], Callable[[Any], None]]] = {
     "demo": (settings.Demo, demo.run),
+    "train word2vec": (settings.Word2Vec, train.run),
+    "train glove": (settings.GloVe, train.run),
+    "train nnlm": (settings.NNLM, train.run),
     "train translator": (settings.Translator, train.run),
     "translate": (settings.Translate, translate.run),
+    "vectors similar": (settings.Similar, vectors.run),
+    "vectors analogy": (settings.Analogy, vectors.run),
+    "vectors plot": (settings.Plot, vectors.run),
+    "vectors convert": (settings.Export, vectors.run),
     "evaluate": (settings.Evaluate, evaluate.run),
     "score": (settings.Score, score.run),
+    "export": (settings.Export, vectors.run),
 }
 
 

@@ -1,9 +1,9 @@
 """`seqkit train KIND`."""
 
-from seqkit.settings import Translator
+from seqkit.settings import StaticTraining, Translator
 
 
-def run(settings: Translator) -> None:
+def run(settings: StaticTraining | Translator) -> None:
     from seqkit.workflows.train import train
 
     train(settings)

@@ -49,7 +49,9 @@ class NNLM(nn.Module):
         self.outputs.normal_(std=0.02, generator=generator)
         self.outputs[:, -1] = (counts + 1).log() - (counts + 1).log().mean()
 
-    def forward(self, contexts: Tensor, labels: Tensor, dtype: torch.dtype, noise: Noise | None = None) -> Tensor:
+    def forward(
+        self, contexts: Tensor, labels: Tensor, dtype: torch.dtype, noise: Noise | None = None
+    ) -> Tensor:
         """The summed loss of `(tokens,)` labels, some perhaps `IGNORED`, given `(tokens, places)` contexts."""
         joined = dropout(functional.embedding(contexts, self.vectors).flatten(1), noise)
         hidden = dropout(self.hidden(joined.to(dtype)).tanh(), noise and noise.at(1))

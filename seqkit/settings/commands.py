@@ -8,6 +8,7 @@ from typing import Literal
 from seqkit.errors import InputError
 from seqkit.settings.groups import Bilingual, OnDevice, Parallel, Reading, Threaded
 from seqkit.settings.search import Search
+from seqkit.settings.vectors import WordScoring
 
 
 def refuse_overwriting(output: str | Path | None, inputs: Sequence[str | Path | None]) -> None:
@@ -75,11 +76,12 @@ class Translate(Translating, Streaming):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluate(Scoring, Translating, Parallel):
+class Evaluate(WordScoring, Scoring, Translating, Parallel):
     """Measure a model on a test set."""
 
     test: Sequence[str | Path]
-    """SOURCE and one or more REFERENCE files, or one TSV, CSV or JSONL file."""
+    """SOURCE and one or more REFERENCE files, or one TSV, CSV or JSONL file. For vectors: analogy and
+    word-pair files, and for an NNLM also text."""
     output: str | Path | None = None
     """Also save the translations to this file."""
 

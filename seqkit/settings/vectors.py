@@ -111,8 +111,18 @@ class NNLM(StaticTraining, NeuralTraining):  # type: ignore[misc]
     """Reach of the context."""
     hidden: Annotated[int, Range(1, 16_384)] = 255
     """Units in the hidden layer."""
-    vocabulary_size: Annotated[int | None, Range(1, 10**9)] = None
-    """Keep only this many of the most frequent words; the rest count as one. Default: all, or 8,000 pieces."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordScoring(Reading):
+    """For measuring vectors on analogies and word pairs."""
+
+    first_words: Annotated[int, Range(4, 10**10)] = 300_000
+    """Vectors: only this many of the most frequent words take part in analogies."""
+    match_case: bool = False
+    """Vectors: tell words apart by case."""
+    method: Literal["add", "mul"] = "add"
+    """Vectors: answer analogies by 3CosAdd or 3CosMul."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,7 +44,9 @@ def contexts(ids: np.ndarray, places: np.ndarray, config: NNLMConfig, keys: np.n
     # The corpus ends with a line end, which thus also serves as the one before its start.
     words = ids[np.clip(around, -1, len(ids) - 1)]
     left, right = words[:, offsets < 0][:, ::-1], words[:, offsets > 0]
-    on_line = np.hstack([np.minimum.accumulate(left, axis=1)[:, ::-1], np.minimum.accumulate(right, axis=1)]) >= 0
+    on_line = (
+        np.hstack([np.minimum.accumulate(left, axis=1)[:, ::-1], np.minimum.accumulate(right, axis=1)]) >= 0
+    )
     words = np.where(on_line, words, edge)
     if config.context != "nearby":
         return words
@@ -86,4 +88,6 @@ def evaluate_nnlm(job: settings.Evaluate, path: str | Path) -> Perplexity:
     model, words, splitter = load_nnlm(Path(job.model))
     corpus = Scan([path], job.encoding, splitter).with_words(words, keep_unknown=True)
     device = choose_device(job.device)
-    return perplexity(model.to(device), corpus, activation_type(job.precision, device), Workers(job.threads, device))
+    return perplexity(
+        model.to(device), corpus, activation_type(job.precision, device), Workers(job.threads, device)
+    )

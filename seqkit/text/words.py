@@ -11,7 +11,13 @@ from seqkit.errors import InputError
 from seqkit.text.subwords import Subwords
 
 # Unlike `re`, `regex` counts combining marks as \w, which keeps Devanagari and Thai words whole.
-_TOKENS = {"words": r"\w+", "chinese": r"\w+", "whitespace": r"\S+", "tabs": r"[^\t\n]+", "pieces": r"[^ \n]+"}
+_TOKENS = {
+    "words": r"\w+",
+    "chinese": r"\w+",
+    "whitespace": r"\S+",
+    "tabs": r"[^\t\n]+",
+    "pieces": r"[^ \n]+",
+}
 
 
 @dataclass(frozen=True)

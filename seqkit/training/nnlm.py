@@ -37,7 +37,9 @@ class NNLMObjective(Objective[NNLM]):
         super().__init__(model, sizes[self._runs], valid_tokens, recipe.overridden_by(job), job)
 
     def loss(self, examples: np.ndarray, seed: int) -> Tensor:
-        return summed_loss(self.model, self._ids, self._runs[examples], self.activations, seed, self.recipe.dropout)
+        return summed_loss(
+            self.model, self._ids, self._runs[examples], self.activations, seed, self.recipe.dropout
+        )
 
     def validate(self, model: NNLM) -> Validation:
         assert self._valid, "only called when there are validation tokens"

@@ -73,7 +73,10 @@ def count_cooccurrences(corpus: Corpus, job: settings.GloVe, budget: int) -> Coo
 
     def tiled(records_of: Callable[[int], np.ndarray], group: int) -> np.ndarray:
         records = records_of(group)
-        dealt, seed = np.empty_like(records), np.random.SeedSequence([job.seed, group]).generate_state(1, np.uint64)
+        dealt, seed = (
+            np.empty_like(records),
+            np.random.SeedSequence([job.seed, group]).generate_state(1, np.uint64),
+        )
         bounds = deal(records, columns, seed[0], dealt) + result.append(dealt)
         return np.stack([bounds[:-1], bounds[1:]], axis=1)
 

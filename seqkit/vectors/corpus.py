@@ -67,7 +67,9 @@ class Scan:
     def with_words(self, words: list[str], keep_unknown: bool = False) -> Corpus:
         known = {word: number for number, word in enumerate(words)}
         spellings = self._index.spell(np.arange(len(self._index.counts)))
-        return self._renumbered(words, np.array([known.get(word, len(words)) for word in spellings]), keep_unknown)
+        return self._renumbered(
+            words, np.array([known.get(word, len(words)) for word in spellings]), keep_unknown
+        )
 
     def _renumbered(self, words: list[str], numbers: np.ndarray, keep_unknown: bool) -> Corpus:
         """Other words have the number `len(words)`, and are dropped unless `keep_unknown`."""
@@ -79,7 +81,10 @@ class Scan:
         for start in range(0, self._ids.size, _BLOCK):
             ids = numbers.take(self._ids.read(start, start + _BLOCK))
             ids = ids[ids != _DROPPED]
-            marks, line_ends = np.arange(0, len(ids), _SPAN), np.append(np.flatnonzero(ids < 0), len(ids) + _SPAN)
+            marks, line_ends = (
+                np.arange(0, len(ids), _SPAN),
+                np.append(np.flatnonzero(ids < 0), len(ids) + _SPAN),
+            )
             later = line_ends[line_ends.searchsorted(marks)]
             cuts.append(spool.append(ids) + np.where(later - marks < _SPAN, later, marks))
         bounds = np.concatenate([*cuts, [spool.size]])

@@ -102,12 +102,17 @@ def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
             if terms:
                 speed = (items - items_before) / max(time.monotonic() - began, 1e-9)
                 metrics = {"train/loss": loss / terms, **learner.validate()}
-                run.log(step, metrics | {"train/epoch": step / per_epoch, f"train/{learner.unit}_per_second": speed})
+                run.log(
+                    step,
+                    metrics | {"train/epoch": step / per_epoch, f"train/{learner.unit}_per_second": speed},
+                )
             if done < 1:
                 with replacing(checkpoint) as temporary:
                     save_file(learner.state, temporary, {"epoch": str(epoch), "progress": str(done)})
     if items and not metrics:
-        raise InputError("No two words were near each other. Put whole sentences on a line, or use --subsample 0.")
+        raise InputError(
+            "No two words were near each other. Put whole sentences on a line, or use --subsample 0."
+        )
     figures = "".join(f", {name.replace('/', ' ')} {value:.4g}" for name, value in metrics.items())
     notice(f"Trained for {step:,} steps, {step / per_epoch:.1f} epochs{figures}.")
 

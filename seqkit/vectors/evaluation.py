@@ -56,8 +56,12 @@ class AnalogyScore(Section):
     def __str__(self) -> str:
         width = max(map(len, ["accuracy", *self.sections]))
         rows = [f"{name:{width}} {section}" for name, section in self.sections.items() if name]
-        terms = f"3Cos{self.method.title()} over the first {self.vocabulary:,} words, {_case(self.match_case)}"
-        return "\n".join([*rows, f"{'accuracy':{width}} {super().__str__()}", f"coverage {self.coverage:.1f}%; {terms}"])
+        terms = (
+            f"3Cos{self.method.title()} over the first {self.vocabulary:,} words, {_case(self.match_case)}"
+        )
+        return "\n".join(
+            [*rows, f"{'accuracy':{width}} {super().__str__()}", f"coverage {self.coverage:.1f}%; {terms}"]
+        )
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,9 @@ def score_analogies(vectors: Vectors, path: str | Path, options: WordScoring) ->
         elif len(fields) == 4:
             sections[name].append(fields)
         else:
-            raise InputError(f"{path}, line {number}: expected four words, or a heading such as `: capitals`.")
+            raise InputError(
+                f"{path}, line {number}: expected four words, or a heading such as `: capitals`."
+            )
     lookup = _Lookup(vectors, options.match_case, options.first_words)
     units = unit(np.asarray(vectors.matrix[: options.first_words]))
     scorer, results = analogy_scorer(units, options.method), {}
@@ -111,11 +117,17 @@ def score_analogies(vectors: Vectors, path: str | Path, options: WordScoring) ->
         known = [rows for words in questions if all(rows := [lookup.rows(word) for word in words])]
         queries = units[np.array([[rows[0] for rows in question[:3]] for question in known], np.int64)]
         best, _ = best_rows(scorer, len(units), queries, [a + b + c for a, b, c, _ in known], 1)
-        correct = sum(answer in question[3] for answer, question in zip(best.ravel().tolist(), known, strict=True))
+        correct = sum(
+            answer in question[3] for answer, question in zip(best.ravel().tolist(), known, strict=True)
+        )
         results[name] = Section(correct, len(known), len(questions) - len(known))
-    correct, answered, skipped = (sum(vars(s)[key] for s in results.values()) for key in Section.__annotations__)
+    correct, answered, skipped = (
+        sum(vars(s)[key] for s in results.values()) for key in Section.__annotations__
+    )
     if not answered:
-        raise InputError(f"The vectors lack a word of each of the {skipped:,} questions in {path}. Use another test.")
+        raise InputError(
+            f"The vectors lack a word of each of the {skipped:,} questions in {path}. Use another test."
+        )
     return AnalogyScore(correct, answered, skipped, results, options.method, len(units), options.match_case)
 
 
@@ -126,7 +138,9 @@ def score_pairs(vectors: Vectors, path: str | Path, options: WordScoring) -> Pai
     lookup, pairs, skipped = _Lookup(vectors, options.match_case, len(vectors)), [], 0
     for place, (number, fields) in enumerate(_rows(path, options.encoding)):
         if len(fields) != 3 or not math.isfinite(rating := _rating(fields[2])):
-            if place == 0 and not any(character.isdigit() for character in fields[-1]):  # The names of the columns.
+            if place == 0 and not any(
+                character.isdigit() for character in fields[-1]
+            ):  # The names of the columns.
                 continue
             raise InputError(f"{path}, line {number}: expected two words and a rating such as 7.5.")
         first, second = (lookup.vector(word) for word in fields[:2])
@@ -140,7 +154,9 @@ def score_pairs(vectors: Vectors, path: str | Path, options: WordScoring) -> Pai
             "needs two that differ. Use another test."
         )
     spearman = float(spearmanr(*zip(*pairs, strict=True)).statistic)
-    return PairScore(spearman, 100 * len(pairs) / (len(pairs) + skipped), len(pairs), skipped, options.match_case)
+    return PairScore(
+        spearman, 100 * len(pairs) / (len(pairs) + skipped), len(pairs), skipped, options.match_case
+    )
 
 
 class _Lookup:

@@ -18,7 +18,7 @@ _HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
 _SAMPLE_BYTES = 1 << 18
-_ENDINGS = re.compile(r"\.(txt|vec|bin)(\.gz|\.bz2|\.xz)?$")
+ENDINGS = re.compile(r"\.(txt|vec|bin)(\.gz|\.bz2|\.xz)?$")
 # Rows of words, and their numbers as float32 bytes.
 _Blocks = Iterator[tuple[list[bytes], bytes]]
 
@@ -44,7 +44,9 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
     chunks = chain([start], chunks)
     binary = header and _is_binary(start, dim)
     spellings, numbers = list[bytes](), bytearray()  # A bytearray grows in place.
-    for words, block in _binary_rows(chunks, dim, path) if binary else _text_rows(chunks, dim, path, bool(header)):
+    for words, block in (
+        _binary_rows(chunks, dim, path) if binary else _text_rows(chunks, dim, path, bool(header))
+    ):
         spellings += words
         numbers += block
     if header and len(spellings) != int(header[1]):
@@ -126,7 +128,9 @@ def _parsed(rows: list[bytes], dim: int) -> np.ndarray | None:
 
 def _decoded(spellings: list[bytes], encoding: str, path: Path) -> list[str]:
     words = [spelling.decode(encoding, "replace") for spelling in spellings]
-    damaged = [row for row, word in enumerate(words) if "\ufffd" in word and b"\xef\xbf\xbd" not in spellings[row]]
+    damaged = [
+        row for row, word in enumerate(words) if "\ufffd" in word and b"\xef\xbf\xbd" not in spellings[row]
+    ]
     if damaged:
         notice(
             f"{path}: {len(damaged):,} words are not valid {encoding}, first {words[damaged[0]]!r} in row "
@@ -149,8 +153,10 @@ def _without_repeats(words: list[str], matrix: np.ndarray, path: Path) -> tuple[
 
 def write_vectors(path: Path, words: Sequence[str], matrix: np.ndarray) -> None:
     """Write word2vec text, or binary if the name ends in .bin. A further .gz compresses it."""
-    if not (ending := _ENDINGS.search(path.name)):
-        raise InputError(f"Cannot tell a format from {path}. End it in .txt, .vec or .bin, or in nothing for a folder.")
+    if not (ending := ENDINGS.search(path.name)):
+        raise InputError(
+            f"Cannot tell a format from {path}. End it in .txt, .vec or .bin, or in nothing for a folder."
+        )
     for word in words:
         if not word or " " in word or "\n" in word:
             raise InputError(

@@ -9,12 +9,21 @@ from safetensors import SafetensorError, safe_open
 
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
+from seqkit.folder.model import read_config
 from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords
 from seqkit.text.tokenizer_files import reading
 from seqkit.text.words import Splitter
+from seqkit.vectors.files import ENDINGS
 
-KINDS = ("word2vec", "glove", "nnlm", "vectors")
+_KINDS = ("word2vec", "glove", "nnlm", "vectors")
 _WORDS = "words.json"
+
+
+def holds_vectors(path: Path) -> bool:
+    """Whether a `--model` is a folder of vectors, or a file, or at least named like one."""
+    if path.is_dir():
+        return read_config(path).get("kind") in _KINDS
+    return path.exists() or bool(ENDINGS.search(path.name))
 
 
 def save_vocabulary(folder: Path, words: list[str], splitter: Splitter) -> dict[str, Any]:
@@ -37,7 +46,10 @@ def map_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """The float32 tensors of a safetensors file, memory-mapped where the library would copy, and its metadata."""
     try:
         with safe_open(path, "numpy") as file:  # This checks the layout that is relied on below.
-            metadata, shapes = file.metadata(), {name: file.get_slice(name).get_shape() for name in file.offset_keys()}
+            metadata, shapes = (
+                file.metadata(),
+                {name: file.get_slice(name).get_shape() for name in file.offset_keys()},
+            )
         sizes = [int(np.prod(shape)) for shape in shapes.values()]
         numbers = np.memmap(path, "<f4", "r", offset=path.stat().st_size - 4 * sum(sizes))
     except (SafetensorError, OSError, ValueError, OverflowError) as error:

@@ -28,7 +28,9 @@ class GloVeLearner:
         self._table = aligned_zeros(4 * len(corpus.words), job.dim)  # Takes no memory until it is written.
         # The result is a quarter of the table again.
         if (needed := _RESERVED_BYTES + self._table.nbytes * 5 // 4) > budget:
-            notice(f"The program and the vectors alone need about {needed // 10**6:,} MB, more than --memory.")
+            notice(
+                f"The program and the vectors alone need about {needed // 10**6:,} MB, more than --memory."
+            )
         self._counts = count_cooccurrences(corpus, job, max(budget - _RESERVED_BYTES, budget // 8))
         if not len(self._counts.tiles):
             raise InputError("No two words are near each other. Put whole sentences on a line.")

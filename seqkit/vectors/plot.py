@@ -27,12 +27,16 @@ def plot(vectors: Vectors, job: settings.Plot) -> None:
         raise InputError(f"Cannot tell a format from {out}. End it in .png, .svg or .pdf.")
     groups = {vectors.splitter.fold(word): group for group, word in enumerate(job.words)}
     asked = len(groups)
-    for group, near in enumerate(vectors.similar_batch(job.words, _NEIGHBOURS if job.top is None else job.top)):
+    for group, near in enumerate(
+        vectors.similar_batch(job.words, _NEIGHBOURS if job.top is None else job.top)
+    ):
         groups |= {word: group for word, _ in near if word not in groups}
     groups = groups or dict.fromkeys(vectors.words[: _FREQUENT_WORDS if job.top is None else job.top], 0)
     words = list(groups)
     if min(len(words), vectors.dim + 1) < 3:
-        raise InputError("A map needs three or more words of two or more dimensions. Add words, or raise --top.")
+        raise InputError(
+            "A map needs three or more words of two or more dimensions. Add words, or raise --top."
+        )
     rows = np.concatenate([vectors[words[:asked]], vectors.embedding_matrix(words[asked:]).matrix])
     x, y = _project(unit(rows), job).T
     colours = [colormaps["tab10"](group % 10) for group in groups.values()]
@@ -67,7 +71,9 @@ def _font_families(text: str, font: str | Path | None) -> list[str]:
     files.append(font_manager.findfont("DejaVu Sans"))
     if (extra := find_spec("noto_cjk_sans_otc")) and extra.origin:
         files += Path(extra.origin).parent.glob("*.ttc")
-    files += sorted({entry.fname for entry in manager.ttflist if entry.style == "normal" and entry.weight == 400})
+    files += sorted(
+        {entry.fname for entry in manager.ttflist if entry.style == "normal" and entry.weight == 400}
+    )
     missing, families = {ord(character) for character in text if character.isprintable()}, []
     for file in files:
         try:

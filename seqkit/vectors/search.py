@@ -46,5 +46,7 @@ def best_rows(
         found = scores.argmax(axis=1)[:, None] if top == 1 else np.sort(scores.argpartition(-top)[:, -top:])
         scores = np.take_along_axis(scores, found, axis=1)
         order = np.argsort(-scores, kind="stable")
-        best[block], best_scores[block] = (np.take_along_axis(part, order, axis=1) for part in (found, scores))
+        best[block], best_scores[block] = (
+            np.take_along_axis(part, order, axis=1) for part in (found, scores)
+        )
     return best, best_scores

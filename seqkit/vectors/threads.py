@@ -12,7 +12,11 @@ Result = TypeVar("Result")
 
 def thread_count(requested: int | None) -> int:
     """By default, the cores that this process may use."""
-    return requested or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    return (
+        requested
+        or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+        or 1
+    )
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:

@@ -15,7 +15,7 @@ from seqkit.folder.model import WEIGHTS, read_config, write_config
 from seqkit.text.words import Splitter
 from seqkit.tracking.console import notice
 from seqkit.vectors.files import read_vectors, write_vectors
-from seqkit.vectors.folder import KINDS, load_vocabulary, map_tensors, save_vocabulary
+from seqkit.vectors.folder import holds_vectors, load_vocabulary, map_tensors, save_vocabulary
 from seqkit.vectors.ngrams import Ngrams
 from seqkit.vectors.search import Scorer, analogy_scorer, best_rows, unit
 
@@ -77,7 +77,7 @@ class Vectors:
         if not path.is_dir():
             return cls(*read_vectors(path, encoding))
         config = read_config(path)
-        if config.get("kind") not in KINDS:
+        if not holds_vectors(path):
             raise InputError(f"{path} holds no word vectors. Give a word2vec, glove or nnlm folder.")
         tensors, _ = map_tensors(path / WEIGHTS)
         try:
@@ -111,7 +111,9 @@ class Vectors:
             config["ngrams"] = [self._ngrams.shortest, self._ngrams.longest]
             tensors["ngrams"] = self._ngrams.matrix
         with replacing(folder / WEIGHTS) as temporary:
-            save_file({k: np.ascontiguousarray(v, "<f4") for k, v in tensors.items() if v is not None}, temporary)
+            save_file(
+                {k: np.ascontiguousarray(v, "<f4") for k, v in tensors.items() if v is not None}, temporary
+            )
         write_config(folder, kind, config)
 
     def __repr__(self) -> str:
@@ -181,7 +183,9 @@ class Vectors:
         for question in questions:
             if isinstance(question, str) or len(question) != 3:
                 raise InputError(f"An analogy takes three words, as in man woman king, not {question!r}.")
-        vectors = unit(self._stack(word for question in questions for word in question)).reshape(-1, 3, self.dim)
+        vectors = unit(self._stack(word for question in questions for word in question)).reshape(
+            -1, 3, self.dim
+        )
         excluded = [self._own_rows(question) for question in questions]
         return self._search(analogy_scorer(self._units, method), vectors, excluded, top)
 
@@ -199,7 +203,9 @@ class Vectors:
 
     def embedding_matrix(self, vocabulary: Sequence[str]) -> EmbeddingMatrix:
         """A row for each token of another model's vocabulary, to initialise its embeddings with."""
-        result = EmbeddingMatrix(np.zeros((len(vocabulary), self.dim), np.float32), np.zeros(len(vocabulary), bool))
+        result = EmbeddingMatrix(
+            np.zeros((len(vocabulary), self.dim), np.float32), np.zeros(len(vocabulary), bool)
+        )
         for row, token in enumerate(vocabulary):
             vector = self.matrix[self._rows[token]] if token in self._rows else self._find(token)
             if vector is not None:
@@ -226,7 +232,9 @@ class Vectors:
     def _vector(self, query: Query) -> np.ndarray:
         if not isinstance(query, str):
             if np.shape(query) != (self.dim,):
-                raise InputError(f"A query is a word or a vector of {self.dim} numbers, not shape {np.shape(query)}.")
+                raise InputError(
+                    f"A query is a word or a vector of {self.dim} numbers, not shape {np.shape(query)}."
+                )
             return np.asarray(query, np.float32)
         if (vector := self._find(query)) is None:
             raise self._unknown(query)
@@ -239,7 +247,9 @@ class Vectors:
         tokens = (token for query in queries if isinstance(query, str) for token in self._tokens(query))
         return [self._rows[token] for token in tokens if token in self._rows]
 
-    def _search(self, scorer: Scorer, queries: np.ndarray, excluded: list[list[int]], top: int) -> list[list[Neighbour]]:
+    def _search(
+        self, scorer: Scorer, queries: np.ndarray, excluded: list[list[int]], top: int
+    ) -> list[list[Neighbour]]:
         if top < 0:
             raise InputError(f"top must be 0 or more, not {top}.")
         rows, scores = best_rows(scorer, len(self), queries, excluded, top)

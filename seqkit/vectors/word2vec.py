@@ -37,7 +37,9 @@ class Word2VecLearner:
         self._windows, self._targets = _windows(corpus.counts, job), _targets(corpus.counts, job, threads)
         self.inputs = aligned_zeros(words + job.buckets * bool(job.ngrams), job.dim)
         randomise(self.inputs[:words, : job.dim], job.seed, 0.5 / job.dim**0.5)
-        self._ngrams = Ngrams(job.ngrams[0], job.ngrams[1], self.inputs[words:, : job.dim]) if job.ngrams else None
+        self._ngrams = (
+            Ngrams(job.ngrams[0], job.ngrams[1], self.inputs[words:, : job.dim]) if job.ngrams else None
+        )
         self._parts = _parts(corpus.words, self._ngrams) if self._ngrams else None
         spare = 2 * len(self._targets.shares)
         self.outputs = aligned_zeros(words + threads * spare, job.dim)

@@ -5,7 +5,7 @@ from pathlib import Path
 from seqkit import settings
 from seqkit.errors import InputError
 from seqkit.text.lines import read_lines, write_lines
-from seqkit.workflows.evaluate import evaluate
+from seqkit.workflows.evaluate_translator import evaluate_translator
 from seqkit.workflows.synthetic import sentence_pairs
 from seqkit.workflows.train import train
 
@@ -39,7 +39,7 @@ def demo(job: settings.Demo) -> str:
     )
     sources = list(read_lines(files["test"][0]))[:_SHOWN]
     shown = [f"  {s}\n  -> {t.text}" for s, t in zip(sources, translator.translate(sources), strict=True)]
-    result = evaluate(settings.Evaluate(model=model, test=files["test"], threads=job.threads))
+    result = evaluate_translator(settings.Evaluate(model=model, test=files["test"], threads=job.threads))
     return "\n".join(
         [
             "Synthetic sentences from a small grammar, none of them seen in training:",

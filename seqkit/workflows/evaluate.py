@@ -1,27 +1,22 @@
-"""Measuring a model on a test set."""
+"""`seqkit.evaluate`: choosing the measure that suits the model."""
 
-import os
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from seqkit import settings
-from seqkit.metrics.translation import TranslationScore, score_translations
-from seqkit.tasks.translator import Translator
-from seqkit.text.lines import write_lines
-from seqkit.text.parallel import read_test_set
-from seqkit.workflows.translate import translate_blocks
+from seqkit.vectors.folder import holds_vectors
+
+if TYPE_CHECKING:
+    from seqkit.metrics.translation import TranslationScore
+    from seqkit.workflows.evaluate_vectors import VectorScores
 
 
-def evaluate(job: settings.Evaluate) -> TranslationScore:
-    """Translate the sources of a test set and score the result against its references."""
-    translator = Translator.from_settings(job)
-    sources, references = read_test_set(job.test, job.encoding, job.columns, translator.langs)
-    # Whatever would stop BLEU should do so before the translating.
-    score_translations(
-        references[0], references, langs=translator.langs, tokenize=job.tokenize, chrf=False, warn=False
-    )
-    with write_lines(job.output or os.devnull) as write:
-        [translations] = translate_blocks(translator, job, [sources], len(sources))
-        hypotheses = [translation.text for translation in translations]
-        write(hypotheses)
-    return score_translations(
-        hypotheses, references, langs=translator.langs, lowercase=job.lowercase, tokenize=job.tokenize
-    )
+def evaluate(job: settings.Evaluate) -> "TranslationScore | VectorScores":
+    """Measure a model on a test set. Only a model that needs torch loads it."""
+    if holds_vectors(Path(job.model)):
+        from seqkit.workflows.evaluate_vectors import evaluate_vectors
+
+        return evaluate_vectors(job)
+    from seqkit.workflows.evaluate_translator import evaluate_translator
+
+    return evaluate_translator(job)

@@ -24,7 +24,9 @@ class VectorScores:
         if len(files) == 1:
             return files.popitem()[1]
         measures = ("accuracy", "spearman", "perplexity")
-        first = {key: figures[key] for figures in reversed(files.values()) for key in measures if key in figures}
+        first = {
+            key: figures[key] for figures in reversed(files.values()) for key in measures if key in figures
+        }
         return first | {"files": files}
 
     def __str__(self) -> str:

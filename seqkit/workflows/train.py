@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 from seqkit import settings
 from seqkit.folder.claim import claim
@@ -14,25 +14,56 @@ from seqkit.tracking.run import Run
 
 if TYPE_CHECKING:
     from seqkit.tasks.translator import Translator
+    from seqkit.training.objective import Objective
+    from seqkit.vectors.vectors import Vectors
 
 _FINISHED = "finished"
 
 
-def train(job: settings.Translator) -> "Translator":
+@overload
+def train(job: settings.Translator) -> "Translator": ...
+@overload
+def train(job: settings.StaticTraining) -> "Vectors": ...
+def train(job: settings.Translator | settings.StaticTraining) -> "Translator | Vectors":
     """Train a model into `job.out` and return it. The same call again resumes, or returns what is there."""
     started = time.monotonic()
+    if isinstance(job, settings.StaticTraining):
+        return _train_static(job, started)
     from seqkit.tasks.translator import Translator
-    from seqkit.training.trainer import fit, is_first_process
     from seqkit.workflows.train_translator import translation_objective
 
+    _with_lightning(job, "translator", lambda: translation_objective(job), started)
+    return Translator.load(Path(job.out), device=job.device, threads=job.threads)
+
+
+def _train_static(given: settings.StaticTraining, started: float) -> "Vectors":
+    from seqkit.vectors.vectors import Vectors
+    from seqkit.workflows.train_vectors import read_corpora, train_vectors, with_plain_files
+
+    with with_plain_files(given) as job:
+        if isinstance(job, settings.NNLM):
+            from seqkit.training.nnlm import NNLMObjective
+
+            _with_lightning(job, "nnlm", lambda: NNLMObjective(*read_corpora(job), job), started)
+        else:
+            assert isinstance(job, settings.Word2Vec | settings.GloVe)
+            kind = "glove" if isinstance(job, settings.GloVe) else "word2vec"
+            _in_folder(job, kind, lambda run: train_vectors(job, kind, run, started))
+    return Vectors.load(job.out)
+
+
+def _with_lightning(
+    job: settings.Training, kind: str, objective: Callable[[], "Objective[Any]"], started: float
+) -> None:
+    from seqkit.training.trainer import fit, is_first_process
+
     def work(run: Run) -> None:
-        fit(translation_objective(job), run, started)
+        fit(objective(), run, started)
 
     if not is_first_process():
-        work(Run(job.out, job, "translator", active=False))
+        work(Run(job.out, job, kind, active=False))
         raise SystemExit(0)
-    _in_folder(job, "translator", work)
-    return Translator.load(Path(job.out), device=job.device, threads=job.threads)
+    _in_folder(job, kind, work)
 
 
 def _in_folder(job: settings.Training, kind: str, work: Callable[[Run], None]) -> None:

@@ -31,33 +31,38 @@ _PIECES = 8000
 def train_vectors(job: settings.Word2Vec | settings.GloVe, kind: str, run: Run, started: float) -> None:
     """`job` names files only: see `with_plain_files`."""
     splitter, corpus, valid = read_corpora(job)
-    notice(describe(corpus))
-    learner = Word2VecLearner(corpus, valid, job) if isinstance(job, settings.Word2Vec) else GloVeLearner(corpus, job)
+    learner = (
+        Word2VecLearner(corpus, valid, job)
+        if isinstance(job, settings.Word2Vec)
+        else GloVeLearner(corpus, job)
+    )
     if valid and isinstance(job, settings.GloVe):
         notice("GloVe has no loss on other text, so --valid is not used. Measure it with `seqkit evaluate`.")
     fit(learner, job, run, started)
     learner.vectors(splitter).write_folder(Path(job.out), kind)
 
 
-def read_corpora(job: settings.StaticTraining, keep_unknown: bool = False) -> tuple[Splitter, Corpus, Corpus | None]:
+def read_corpora(job: settings.StaticTraining) -> tuple[Splitter, Corpus, Corpus | None]:
     """The rule that splits the text, the training corpus, and the validation corpus if there is one."""
     files: Any = job.train
+    keep_unknown = isinstance(job, settings.NNLM)
     splitter = Splitter(job.tokenizer, job.lowercase)
     if job.tokenizer == "pieces":
         lines = (splitter.fold(line) for file in files for line in read_lines(file, job.encoding))
         size, threads = job.vocabulary_size or _PIECES, thread_count(job.threads)
         splitter = replace(splitter, subwords=train_subwords(lines, size, seed=job.seed, threads=threads))
-    corpus = Scan(files, job.encoding, splitter).with_frequent_words(job.min_count, job.vocabulary_size, keep_unknown)
-    valid = Scan(job.valid, job.encoding, splitter).with_words(corpus.words, keep_unknown) if job.valid else None
-    return splitter, corpus, valid
-
-
-def describe(corpus: Corpus) -> str:
+    corpus = Scan(files, job.encoding, splitter).with_frequent_words(
+        job.min_count, job.vocabulary_size, keep_unknown
+    )
+    valid = (
+        Scan(job.valid, job.encoding, splitter).with_words(corpus.words, keep_unknown) if job.valid else None
+    )
     total = corpus.counts.sum() + corpus.unknown
-    return (
+    notice(
         f"Read {total:,} words. The vocabulary has {len(corpus.words):,}; "
         f"rarer ones are {corpus.unknown / total:.1%} of the text."
     )
+    return splitter, corpus, valid
 
 
 @contextmanager
@@ -99,10 +104,14 @@ def _write_tokens(sentences: Iterable[Sequence[str]], path: Path) -> bool:
         nonlocal spaced
         for number, tokens in enumerate(sentences, 1):
             if isinstance(tokens, str) or not all(isinstance(token, str) for token in tokens):
-                raise InputError(f"Sentence {number:,} is not a list of strings. Split it, or give a list of files.")
+                raise InputError(
+                    f"Sentence {number:,} is not a list of strings. Split it, or give a list of files."
+                )
             line = "\t".join(tokens)
             if "" in tokens or "\n" in line or "\r" in line or line.count("\t") > max(0, len(tokens) - 1):
-                raise InputError(f"Sentence {number:,} has a token that is empty or holds a tab or line break. Remove it.")
+                raise InputError(
+                    f"Sentence {number:,} has a token that is empty or holds a tab or line break. Remove it."
+                )
             spaced = spaced or bool(regex.search(r"[^\S\t]", line))
             yield line
 

@@ -26,7 +26,9 @@ def analogy(job: settings.Analogy) -> None:
     _answer(job, ["\t".join(job.words)] if job.words else [], ask)
 
 
-def _answer(job: settings.Querying, given: Sequence[str], ask: Callable[[Sequence[str]], list[list[Neighbour]]]) -> None:
+def _answer(
+    job: settings.Querying, given: Sequence[str], ask: Callable[[Sequence[str]], list[list[Neighbour]]]
+) -> None:
     """One line for each query, be it `given` or a line of the input. A blank line has no answers."""
     done = 0
     with write_lines(job.output) as write:
@@ -48,7 +50,9 @@ def _answer(job: settings.Querying, given: Sequence[str], ask: Callable[[Sequenc
 def _line(query: str, answers: list[Neighbour], as_json: bool) -> str:
     query = query.replace("\t", " ")
     if as_json:
-        return json.dumps({"query": query, "answers": [answer._asdict() for answer in answers]}, ensure_ascii=False)
+        return json.dumps(
+            {"query": query, "answers": [answer._asdict() for answer in answers]}, ensure_ascii=False
+        )
     return query and f"{query}: " + ", ".join(f"{word} {score:.3f}" for word, score in answers)
 
 

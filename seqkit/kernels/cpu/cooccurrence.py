@@ -74,7 +74,9 @@ def count_rows(
 
 
 @kernel
-def merge_rows(parts: np.ndarray, bounds: np.ndarray, rows: np.ndarray, words: int, records: np.ndarray) -> int:
+def merge_rows(
+    parts: np.ndarray, bounds: np.ndarray, rows: np.ndarray, words: int, records: np.ndarray
+) -> int:
     """Add up results of `count_rows` for the same `rows`, which lie in `parts` between `bounds`."""
     sums, seen, filled = np.zeros(words, np.float64), np.empty(words + 1, np.int32), 0
     cursors = bounds.copy()

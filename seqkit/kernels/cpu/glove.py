@@ -9,7 +9,9 @@ _AHEAD = 4
 
 
 @inlined
-def _adagrad(table: np.ndarray, biases: np.ndarray, word: int, gradient: np.ndarray, error: np.float32) -> None:
+def _adagrad(
+    table: np.ndarray, biases: np.ndarray, word: int, gradient: np.ndarray, error: np.float32
+) -> None:
     squares = load(table, 2 * word + 1) + gradient * gradient
     store(table, 2 * word + 1, squares)
     store(table, 2 * word, load(table, 2 * word) - gradient * rsqrt(squares))

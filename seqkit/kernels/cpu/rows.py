@@ -118,7 +118,9 @@ def rsqrt(typing: Any, row: Any) -> Any:
             call(builder, f"llvm.sqrt.v{LANES}f32", FLOATS, block, fastmath=("fast",))
             for block in cgutils.unpack_tuple(builder, arguments[0], row.blocks)
         ]
-        return cgutils.pack_array(builder, [builder.fdiv(FLOATS(1.0), root, flags=("fast",)) for root in roots])
+        return cgutils.pack_array(
+            builder, [builder.fdiv(FLOATS(1.0), root, flags=("fast",)) for root in roots]
+        )
 
     return row(row), emit
 
@@ -133,7 +135,9 @@ def _define_operator(instruction: str, function: Callable[..., Any]) -> None:
             for value, kind in zip(arguments, signature.args, strict=True)
         ]
         operate = getattr(builder, instruction)
-        return cgutils.pack_array(builder, [operate(*pair, flags=_FAST) for pair in zip(*operands, strict=True)])
+        return cgutils.pack_array(
+            builder, [operate(*pair, flags=_FAST) for pair in zip(*operands, strict=True)]
+        )
 
     def result_type(left: Any, right: Any) -> _Row | None:
         return next((kind for kind in (left, right) if isinstance(kind, _Row)), None)

@@ -211,7 +211,9 @@ def train_spans(
                 chosen[k] = upcoming[k]
             width = next_width
             if text[centre + 1] >= 0:
-                next_width, state = _choose_targets(text[centre + 1], targets, outputs, copies, upcoming, state)
+                next_width, state = _choose_targets(
+                    text[centre + 1], targets, outputs, copies, upcoming, state
+                )
             prefetch(inputs, max(text[centre + reach + 1], 0))
             if text[centre] < 0:
                 continue
@@ -244,7 +246,9 @@ def train_spans(
             for i in range(height):
                 step = zero_row(outputs)
                 for k in range(width):
-                    step = step + (steps[k] * errors[np.uint64(i * width + k)]) * load(outputs, chosen[k] >> 1)
+                    step = step + (steps[k] * errors[np.uint64(i * width + k)]) * load(
+                        outputs, chosen[k] >> 1
+                    )
                 for j in range(i, i + pool):
                     _move_input(inputs, parts, context[j], step * (scale * windows.boost))
             for k in range(width):

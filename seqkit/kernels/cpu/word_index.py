@@ -98,7 +98,9 @@ def _encode(
                 first = entries[word, 1]
                 if entries[word, 0] == digest and entries[word + 1, 1] - first == length:
                     same = 0
-                    while same < length and spellings[np.uint64(first + same)] == data[np.uint64(start + same)]:
+                    while (
+                        same < length and spellings[np.uint64(first + same)] == data[np.uint64(start + same)]
+                    ):
                         same += 1
                     if same == length:
                         break
