@@ -102,7 +102,7 @@ class GloVe(StaticTraining):
 
 
 @dataclass(frozen=True, kw_only=True)
-class NNLM(StaticTraining, NeuralTraining):  # type: ignore[misc]
+class NNLM(StaticTraining, NeuralTraining):
     """Train a feed-forward neural language model, whose embeddings are word vectors."""
 
     context: Literal["last", "around", "previous", "nearby"] = "last"

@@ -95,7 +95,8 @@ def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
                 loss, terms = loss + result.loss, terms + result.terms
                 if not math.isfinite(loss):
                     raise InputError(
-                        f"The loss is {loss} in epoch {epoch + 1}. Train into a new --out with a lower --learning-rate."
+                        f"The loss is {loss} in epoch {epoch + 1}. "
+                        "Train into a new --out with a lower --learning-rate."
                     )
                 bar.update(min(1, schedule.progress(step)), items, loss=loss / max(1, terms))
             epoch, done = epoch + 1, schedule.progress(step)

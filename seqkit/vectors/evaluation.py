@@ -97,7 +97,7 @@ def kind_of_test(path: str | Path, encoding: str) -> str:
 
 
 def score_analogies(vectors: Vectors, path: str | Path, options: WordScoring) -> AnalogyScore:
-    """Each line `a b c d` asks for d. The answer is the best word but a, b and c, in any case unless it matters."""
+    """Each line `a b c d` asks for d. The answer is the best word that is no spelling of a, b or c."""
     sections: dict[str, list[list[str]]] = defaultdict(list)
     name = ""
     for number, fields in _rows(path, options.encoding):
@@ -138,10 +138,8 @@ def score_pairs(vectors: Vectors, path: str | Path, options: WordScoring) -> Pai
     lookup, pairs, skipped = _Lookup(vectors, options.match_case, len(vectors)), [], 0
     for place, (number, fields) in enumerate(_rows(path, options.encoding)):
         if len(fields) != 3 or not math.isfinite(rating := _rating(fields[2])):
-            if place == 0 and not any(
-                character.isdigit() for character in fields[-1]
-            ):  # The names of the columns.
-                continue
+            if place == 0 and not any(character.isdigit() for character in fields[-1]):
+                continue  # The names of the columns.
             raise InputError(f"{path}, line {number}: expected two words and a rating such as 7.5.")
         first, second = (lookup.vector(word) for word in fields[:2])
         if first is None or second is None:
@@ -160,7 +158,7 @@ def score_pairs(vectors: Vectors, path: str | Path, options: WordScoring) -> Pai
 
 
 class _Lookup:
-    """Finds a test's words among the first `limit`. Of several spellings, the most frequent gives the vector."""
+    """Finds a test's words among the first `limit`. The most frequent spelling gives the vector."""
 
     def __init__(self, vectors: Vectors, match_case: bool, limit: int) -> None:
         self._vectors, self._key = vectors, str if match_case else str.casefold
@@ -175,7 +173,7 @@ class _Lookup:
     def vector(self, word: str) -> np.ndarray | None:
         if rows := self.rows(word):
             return self._vectors.matrix[rows[0]]
-        return self._vectors[word] if word in self._vectors else None
+        return self._vectors.get(word)
 
 
 def _rows(path: str | Path, encoding: str) -> Iterator[tuple[int, list[str]]]:

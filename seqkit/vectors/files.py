@@ -39,13 +39,14 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
         dim = max(widths, key=lambda width: (widths[width], width), default=0)
     if not dim:
         raise InputError(
-            f"{path} holds no word vectors. Each line needs a word and its numbers, separated by spaces, in UTF-8."
+            f"{path} holds no word vectors. "
+            "Each line needs a word and its numbers, separated by spaces, in UTF-8."
         )
-    chunks = chain([start], chunks)
+    body = chain([start], chunks)
     binary = header and _is_binary(start, dim)
     spellings, numbers = list[bytes](), bytearray()  # A bytearray grows in place.
     for words, block in (
-        _binary_rows(chunks, dim, path) if binary else _text_rows(chunks, dim, path, bool(header))
+        _binary_rows(body, dim, path) if binary else _text_rows(body, dim, path, bool(header))
     ):
         spellings += words
         numbers += block
@@ -134,7 +135,7 @@ def _decoded(spellings: list[bytes], encoding: str, path: Path) -> list[str]:
     if damaged:
         notice(
             f"{path}: {len(damaged):,} words are not valid {encoding}, first {words[damaged[0]]!r} in row "
-            f"{damaged[0] + 1}. Their bad bytes became \ufffd. If the file has another encoding, give --encoding."
+            f"{damaged[0] + 1}. Bad bytes became \ufffd. For another encoding, give --encoding."
         )
     return words
 
@@ -160,8 +161,8 @@ def write_vectors(path: Path, words: Sequence[str], matrix: np.ndarray) -> None:
     for word in words:
         if not word or " " in word or "\n" in word:
             raise InputError(
-                f"Other tools cannot read the word {word!r} from {path}, as spaces and line breaks separate its "
-                "fields. Give a path without an ending, for a seqkit folder."
+                f"Other tools cannot read the word {word!r} from {path}, whose fields end at white space. "
+                "Give a path without an ending, for a seqkit folder."
             )
     text = b" ".join([b"%.9g"] * matrix.shape[1])  # Nine digits restore every float32.
     with replacing(path) as temporary, xopen(temporary, "wb", threads=0) as file:

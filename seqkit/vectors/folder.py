@@ -43,7 +43,7 @@ def load_vocabulary(folder: Path, config: dict[str, Any]) -> tuple[list[str], Sp
 
 
 def map_tensors(path: Path) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """The float32 tensors of a safetensors file, memory-mapped where the library would copy, and its metadata."""
+    """A safetensors file's float32 tensors, mapped where the library would copy, and its metadata."""
     try:
         with safe_open(path, "numpy") as file:  # This checks the layout that is relied on below.
             metadata, shapes = (

@@ -1,4 +1,4 @@
-"""GloVe (Pennington et al. 2014): from co-occurrence counts and settings to the arrays that the kernel trains."""
+"""GloVe (Pennington et al. 2014): from counts and settings to the arrays that the kernel trains."""
 
 import numpy as np
 

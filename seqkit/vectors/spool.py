@@ -12,7 +12,7 @@ from seqkit.folder.cache import cache_dir
 
 
 class Spool:
-    """A growing flat array in a nameless file in the cache folder, so even a killed run leaves nothing behind."""
+    """A growing flat array in a nameless file in the cache folder, which even a kill cannot leave behind."""
 
     def __init__(self, dtype: DTypeLike) -> None:
         self._dtype = np.dtype(dtype)

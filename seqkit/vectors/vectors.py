@@ -59,7 +59,7 @@ class Vectors:
         outputs: np.ndarray | None = None,
         ngrams: Ngrams | None = None,
     ) -> None:
-        """`matrix` is `(words, dim)`. `outputs` are the vectors on the other side of the training objective."""
+        """`matrix` is `(words, dim)`. `outputs` are the vectors that training scored them against."""
         self.words, self.matrix = list(words), np.asanyarray(matrix, np.float32)
         self.splitter, self.outputs, self._ngrams = splitter or Splitter(), outputs, ngrams
         self._rows = {word: row for row, word in enumerate(self.words)}
@@ -82,7 +82,8 @@ class Vectors:
         tensors, _ = map_tensors(path / WEIGHTS)
         try:
             words, splitter = load_vocabulary(path, config)
-            ngrams = Ngrams(*config["ngrams"], matrix=tensors["ngrams"]) if config.get("ngrams") else None
+            lengths = config.get("ngrams")
+            ngrams = Ngrams(lengths[0], lengths[1], tensors["ngrams"]) if lengths else None
             matrix, outputs = tensors["vectors"], tensors.get("outputs")
         except KeyError as error:
             raise InputError(f"{path} is damaged: {error} is missing. Copy it again.") from None
@@ -91,7 +92,7 @@ class Vectors:
         return cls(words, matrix, splitter, outputs, ngrams)
 
     def save(self, path: str | Path) -> None:
-        """Write word2vec text (.txt, .vec) or binary (.bin), perhaps .gz, or a folder if there is no ending."""
+        """Write word2vec text (.txt, .vec) or binary (.bin), perhaps .gz. No ending makes a folder."""
         path = Path(path).expanduser()
         if path.suffix and not path.is_dir():
             write_vectors(path, self.words, self.matrix)
@@ -127,11 +128,21 @@ class Vectors:
 
     def __contains__(self, word: str) -> bool:
         """Whether `self[word]` gives a vector, be it from n-grams or pieces."""
-        return self._find(word) is not None
+        return self.get(word) is not None
 
     def __getitem__(self, words: str | Iterable[str]) -> np.ndarray:
         """`(dim,)` for a word, `(words, dim)` for several."""
         return self._vector(words) if isinstance(words, str) else self._stack(words)
+
+    def get(self, word: str) -> np.ndarray | None:
+        """The word's vector, or None if it has none."""
+        tokens = self._tokens(word)
+        rows = [self._rows[token] for token in tokens if token in self._rows]
+        if rows and len(rows) == len(tokens):
+            return np.asarray(self.matrix[rows]).mean(axis=0)
+        if self._ngrams and (vector := self._ngrams.compose(self.splitter.fold(word))).any():
+            return np.asarray(vector)
+        return None
 
     def index(self, word: str) -> int:
         """The word's row in `words` and `matrix`."""
@@ -207,7 +218,7 @@ class Vectors:
             np.zeros((len(vocabulary), self.dim), np.float32), np.zeros(len(vocabulary), bool)
         )
         for row, token in enumerate(vocabulary):
-            vector = self.matrix[self._rows[token]] if token in self._rows else self._find(token)
+            vector = self.matrix[self._rows[token]] if token in self._rows else self.get(token)
             if vector is not None:
                 result.matrix[row], result.found[row] = vector, True
         return result
@@ -221,14 +232,6 @@ class Vectors:
             return self.splitter.split(word)
         return [self.splitter.fold(word)]
 
-    def _find(self, word: str) -> np.ndarray | None:
-        rows = [self._rows[token] for token in self._tokens(word) if token in self._rows]
-        if rows and len(rows) == len(self._tokens(word)):
-            return np.asarray(self.matrix[rows]).mean(axis=0)
-        if self._ngrams and (vector := self._ngrams.compose(self.splitter.fold(word))).any():
-            return np.asarray(vector)
-        return None
-
     def _vector(self, query: Query) -> np.ndarray:
         if not isinstance(query, str):
             if np.shape(query) != (self.dim,):
@@ -236,7 +239,7 @@ class Vectors:
                     f"A query is a word or a vector of {self.dim} numbers, not shape {np.shape(query)}."
                 )
             return np.asarray(query, np.float32)
-        if (vector := self._find(query)) is None:
+        if (vector := self.get(query)) is None:
             raise self._unknown(query)
         return vector
 

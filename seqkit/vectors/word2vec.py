@@ -95,12 +95,8 @@ class Word2VecLearner:
 
 def _windows(counts: np.ndarray, job: settings.Word2Vec) -> kernel.Windows:
     rarity = job.subsample * counts.sum() / counts if job.subsample else np.ones(len(counts))
-    pooled, mean = job.mode == "cbow", job.pooling == "mean"
-    # A mean divides each input's gradient by the size of the context. Its usual size makes up for that.
-    usual_size = min(job.samples, 2 * job.window) if job.samples else job.window + 1
-    boost = np.float32(usual_size if pooled and mean else 1)
     keep = (np.sqrt(rarity) + rarity).astype(np.float32)
-    return kernel.Windows(keep, job.window, job.samples or 0, pooled, mean, boost)
+    return kernel.Windows(keep, job.window, job.samples or 0, job.mode == "cbow", job.pooling == "mean")
 
 
 def _targets(counts: np.ndarray, job: settings.Word2Vec, threads: int) -> kernel.Targets:

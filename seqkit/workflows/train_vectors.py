@@ -75,7 +75,7 @@ def with_plain_files(job: Job) -> Iterator[Job]:
         return
     with tempfile.TemporaryDirectory(dir=cache_dir()) as folder:
         path = Path(folder, "the token lists")
-        tokenizer = "tabs" if _write_tokens(train, path) else "whitespace"
+        tokenizer: Any = "tabs" if _write_tokens(train, path) else "whitespace"
         yield replace(job, train=[path], valid=valid, tokenizer=tokenizer, encoding="utf-8")
 
 

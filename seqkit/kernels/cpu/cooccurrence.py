@@ -1,4 +1,4 @@
-"""Counting co-occurrences one word at a time, in a dense row that stays in the cache: no hashing, no sorting."""
+"""Counting co-occurrences a word at a time, in a dense row that stays in the cache, without hashing."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ RECORD = np.dtype([("word", np.int32), ("context", np.int32), ("value", np.float
 
 @kernel
 def index_positions(ids: np.ndarray, margin: int, words: int) -> tuple[np.ndarray, np.ndarray]:
-    """Where each word occurs, but for `margin` ids at each end: `positions[starts[word] : starts[word + 1]]`."""
+    """Each word is at `positions[starts[word] : starts[word + 1]]`, not counting `margin` ids at each end."""
     starts = np.zeros(words + 2, np.int64)
     for position in range(margin, len(ids) - margin):
         if ids[position] >= 0:
@@ -92,12 +92,12 @@ def merge_rows(
 
 @kernel
 def deal(records: np.ndarray, tiles: int, state: np.uint64, dealt: np.ndarray) -> np.ndarray:
-    """Fill `dealt` with the records, in shuffled tiles by `context % tiles`. Returns `(tiles + 1,)` bounds."""
+    """Fill `dealt` with shuffled tiles of the records, by `context % tiles`. Returns their bounds."""
     bounds = np.zeros(tiles + 1, np.int64)
     for number in range(len(records)):
         bounds[np.uint32(records[number].context) % np.uint32(tiles) + 1] += 1
-    for tile in range(tiles):
-        bounds[tile + 1] += bounds[tile]
+    for number in range(tiles):
+        bounds[number + 1] += bounds[number]
     ends = bounds.copy()
     for number in range(len(records)):
         tile = np.uint32(records[number].context) % np.uint32(tiles)

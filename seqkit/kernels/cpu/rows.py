@@ -31,7 +31,7 @@ def aligned_zeros(rows: int, dim: int) -> np.ndarray:
 
 
 def as_table(matrix: np.ndarray) -> np.ndarray:
-    """View a matrix from `aligned_zeros` as `(rows,)` opaque items, which puts its width in its numba type."""
+    """View a matrix from `aligned_zeros` as `(rows,)` opaque items, so that its numba type has its width."""
     return matrix.view(f"S{4 * matrix.shape[1]}").ravel()
 
 

@@ -25,7 +25,6 @@ class Windows(NamedTuple):
     samples: int  # context words drawn from the whole window; 0 for all words of a window of random reach
     pooled: bool  # CBOW: the context is one input. Skip-gram: each context word is one
     mean: bool  # pool by the mean, not the sum
-    boost: np.float32  # the inputs' learning rate over the outputs'
 
 
 class Targets(NamedTuple):
@@ -37,7 +36,7 @@ class Targets(NamedTuple):
     alias: np.ndarray  # (words,) and the word that otherwise replaces it
     path_starts: np.ndarray  # (words + 1,) each word's slice of `paths`
     paths: np.ndarray  # Huffman tree: 2 * node + branch
-    # Cores that write the same row stall each other, so each thread works on copies of the first, busiest rows.
+    # Cores that write the same row stall each other, so each thread has copies of the first, busiest rows.
     shares: np.ndarray  # (copied rows,) how much of a copy's change reaches the common row
 
 
@@ -249,8 +248,10 @@ def train_spans(
                     step = step + (steps[k] * errors[np.uint64(i * width + k)]) * load(
                         outputs, chosen[k] >> 1
                     )
+                # As in word2vec and gensim, a mean does not divide this step among its words: their rate
+                # is `pool` times the outputs'. Divided, they learn far too slowly.
                 for j in range(i, i + pool):
-                    _move_input(inputs, parts, context[j], step * (scale * windows.boost))
+                    _move_input(inputs, parts, context[j], step)
             for k in range(width):
                 row = load(outputs, chosen[k] >> 1)
                 for i in range(height):

@@ -77,7 +77,7 @@ def _encode(
     while position < len(data) and filled < len(ids) - 1:
         start, digest = position, 0
         while True:
-            point, width = np.int64(data[np.uint64(position)]), 1
+            point, width = int(data[np.uint64(position)]), 1
             if point >= 0x80:
                 width = 2 + (point >= 0xE0) + (point >= 0xF0)
                 point &= 0x7F >> width
