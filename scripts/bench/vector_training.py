@@ -30,7 +30,7 @@ def word2vec(name, dim, options, corpus, out):
     mode, objective, rate, epochs = WORD2VEC[name]
     ours = f"word2vec --mode {mode} --objective {objective} --window 5 --negatives 5 --subsample 1e-4"
     theirs = {"vector_size": dim, "window": 5, "sample": 1e-4, "min_count": 5, "workers": options.threads}
-    theirs |= {"seed": 1, "sg": int(mode == "skipgram"), "hs": int(objective == "hierarchical")}
+    theirs |= {"seed": options.seed, "sg": int(mode == "skipgram"), "hs": int(objective == "hierarchical")}
     theirs |= {"negative": 5 * (objective == "negative"), "alpha": rate, "epochs": epochs}
     script = Path(__file__).with_name("gensim_word2vec.py")
     peer = [sys.executable, script, corpus, f"{out}.bin", json.dumps(theirs)]
@@ -45,9 +45,9 @@ def glove(name, dim, options, corpus, out):
         f"cd {work}",
         f"{tools}/vocab_count -min-count 5 < {corpus} > vocab",
         f"{tools}/cooccur -vocab-file vocab -window-size 10 -memory 4 < {corpus} > counts",
-        f"{tools}/shuffle -memory 4 -seed 1 < counts > shuffled",
+        f"{tools}/shuffle -memory 4 -seed {options.seed} < counts > shuffled",
         f"{tools}/glove -input-file shuffled -vocab-file vocab -vector-size {dim} -x-max 10 -eta 0.05 "
-        f"-iter {GLOVE_EPOCHS} -threads {options.threads} -seed 1 -save-file {out}",
+        f"-iter {GLOVE_EPOCHS} -threads {options.threads} -seed {options.seed} -save-file {out}",
     ]
     ours = f"glove --window 10 --x-max 10 --learning-rate 0.05 --epochs {GLOVE_EPOCHS}"
     return ours.split(), ["sh", "-c", " && ".join(steps)]
@@ -64,7 +64,7 @@ def quality(model, options):
 def compare(case, options, work):
     name, dim = case.split("-")
     files, corpus = sorted(options.data.glob("text/enwiki/train-*.txt.gz")), work / "corpus.txt"
-    out = (options.peers or work).resolve() / f"{case}-on-{options.threads}-threads"
+    out = (options.peers or work).resolve() / f"{case}-threads-{options.threads}-seed-{options.seed}"
     ours, peer = (glove if name == "glove" else word2vec)(name, int(dim), options, corpus, out)
     if not (record := out.with_suffix(".json")).exists():
         if name == "glove" and not options.stanford:
@@ -98,7 +98,7 @@ if __name__ == "__main__":
         "--stanford", type=lambda path: Path(path).resolve(), help="folder of the GloVe programs"
     )
     parser.add_argument("--peers", type=Path, help="keep the peers' results here, and reuse those it holds")
-    parser.add_argument("--seed", type=int, default=1, help="seqkit's seed")
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--cold", action="store_true", help="do not compile the kernels beforehand")
     options = parser.parse_args()
     header("Case", "seqkit, s", "Peer, s", "Ratio", "Analogy, seqkit / peer", "WordSim", "Peak GB")

@@ -107,7 +107,7 @@ def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
                     step,
                     metrics | {"train/epoch": step / per_epoch, f"train/{learner.unit}_per_second": speed},
                 )
-            if done < 1:
+            if done < 1 and metrics:
                 with replacing(checkpoint) as temporary:
                     save_file(learner.state, temporary, {"epoch": str(epoch), "progress": str(done)})
     if items and not metrics:

@@ -148,8 +148,8 @@ def score_pairs(vectors: Vectors, path: str | Path, options: WordScoring) -> Pai
             pairs.append((vectors.similarity(first, second), rating))
     if len(pairs) < 2 or not np.ptp(pairs, axis=0).all():
         raise InputError(
-            f"The vectors know {len(pairs)} of the {len(pairs) + skipped:,} pairs in {path}, and a correlation "
-            "needs two that differ. Use another test."
+            f"The vectors know {len(pairs)} of the {len(pairs) + skipped:,} pairs in {path}, and a "
+            "correlation needs two that differ. Use another test."
         )
     spearman = float(spearmanr(*zip(*pairs, strict=True)).statistic)
     return PairScore(

@@ -101,7 +101,8 @@ def _text_rows(chunks: Iterator[bytes], dim: int, path: Path, number: int) -> _B
             if not (line := line.rstrip()):
                 continue
             # Only the ASCII space separates, and a word may hold some: the last `dim` fields are the vector.
-            *parts, rows[number] = line.split(b" ", max(1, line.count(b" ") - dim + 1))
+            *parts, row = line.split(b" ", max(1, line.count(b" ") - dim + 1))
+            rows[number] = row if parts else b"no word"
             words.append(b" ".join(parts))
             if len(parts) > 1:
                 spaced.append(number)

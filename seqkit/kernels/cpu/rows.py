@@ -13,9 +13,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from seqkit.kernels.cpu.simd import FLOATS, LANES, as_lanes, call
+from seqkit.kernels.cpu.simd import FLOATS, LANES, as_lanes, call, intrinsic
 
 _BLOCK_BYTES = 4 * LANES  # Also one cache line.
 _INT = ir.IntType(32)
