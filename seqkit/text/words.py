@@ -1,6 +1,7 @@
 """The rule by which static vectors split text, in training and in queries alike."""
 
 import sys
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ _TOKENS = {
     "tabs": r"[^\t\n]+",
     "pieces": r"[^ \n]+",
 }
+_HAN = regex.compile(r"\p{Han}+")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ class Splitter:
         return regex.findall(_TOKENS[self.tokenizer], self.prepare([line])[0])
 
     def fold(self, text: str) -> str:
-        return text.lower() if self.lowercase else text
+        """Text that is already split keeps its spelling, but for case; raw text has its accents composed."""
+        text = text.lower() if self.lowercase else text
+        return text if self.tokenizer in ("whitespace", "tabs") else unicodedata.normalize("NFC", text)
 
     def prepare(self, lines: Sequence[str]) -> list[str]:
         """Fold and segment, after which a token is a run of `letters`."""
@@ -45,7 +49,8 @@ class Splitter:
             import rjieba
         except ImportError:
             raise InputError("Splitting Chinese needs an extra: pip install 'seqkit[chinese]'.") from None
-        return [" ".join(rjieba.cut(line)) for line in lines]
+        # Only Han characters go to jieba, which would cut Cyrillic or accented words into letters.
+        return [_HAN.sub(lambda run: f" {' '.join(rjieba.cut(run[0]))} ", line) for line in lines]
 
     def letters(self) -> np.ndarray:
         """`(code points,)`: whether each can be part of a token."""

@@ -1,6 +1,5 @@
 """Scoring vectors on analogy questions and on word pairs with human ratings."""
 
-import csv
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ import numpy as np
 from seqkit.errors import InputError
 from seqkit.settings import WordScoring
 from seqkit.text.lines import read_lines
+from seqkit.tracking.console import notice
 from seqkit.vectors.search import analogy_scorer, best_rows, unit
 from seqkit.vectors.vectors import Vectors
 
@@ -89,7 +89,9 @@ def _case(match_case: bool) -> str:
 def kind_of_test(path: str | Path, encoding: str) -> str:
     """What the first rows are: "analogies", "pairs", or else "text"."""
     rows = [fields for _, fields in islice(_rows(path, encoding), 20)]
-    if any(len(fields) == 3 and math.isfinite(_rating(fields[2])) for fields in rows[:2]):
+    if sum(len(fields) == 3 and math.isfinite(_rating(fields[2])) for fields in rows) >= max(
+        1, len(rows) / 2
+    ):
         return "pairs"
     questions = [fields for fields in rows if not fields[0].startswith(":")]
     has_sections = rows and rows[0][0].startswith(":")
@@ -139,7 +141,8 @@ def score_pairs(vectors: Vectors, path: str | Path, options: WordScoring) -> Pai
     for place, (number, fields) in enumerate(_rows(path, options.encoding)):
         if len(fields) != 3 or not math.isfinite(rating := _rating(fields[2])):
             if place == 0 and not any(character.isdigit() for character in fields[-1]):
-                continue  # The names of the columns.
+                notice(f"{path}, line {number} has no rating, and is taken for the names of the columns.")
+                continue
             raise InputError(f"{path}, line {number}: expected two words and a rating such as 7.5.")
         first, second = (lookup.vector(word) for word in fields[:2])
         if first is None or second is None:
@@ -177,13 +180,11 @@ class _Lookup:
 
 
 def _rows(path: str | Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and fields, without comments. Fields are separated by tabs, commas or else spaces."""
+    """Line numbers and fields, without comments. Fields are separated by tabs, semicolons, commas or spaces."""
     for number, line in enumerate(read_lines(path, encoding), 1):
-        if "\t" in line.strip():
-            fields = line.split("\t")
-        else:
-            fields = next(csv.reader([line[:1000]])) if line.count(",") == 2 else line.split()
-        if (fields := [field.strip() for field in fields if field.strip()]) and not line.startswith("#"):
+        separator = next((mark for mark in "\t;," if line.count(mark) >= 2), None)
+        fields = [field.strip(' "') for field in line.split(separator)]
+        if (fields := [field for field in fields if field]) and not line.startswith("#"):
             yield number, fields
 
 

@@ -104,6 +104,10 @@ def _text_rows(chunks: Iterator[bytes], dim: int, path: Path, number: int) -> _B
             *parts, row = line.split(b" ", max(1, line.count(b" ") - dim + 1))
             rows[number] = row if parts else b"no word"
             words.append(b" ".join(parts))
+            if len(parts) > dim and b"\r" in line:
+                raise InputError(
+                    f"{path}, line {number}: rows end in CR alone. Save it with LF or CRLF endings."
+                )
             if len(parts) > 1:
                 spaced.append(number)
         if rows and (block := _parsed(list(rows.values()), dim)) is None:

@@ -146,7 +146,7 @@ class Vectors:
 
     def index(self, word: str) -> int:
         """The word's row in `words` and `matrix`."""
-        if (row := self._rows.get(self.splitter.fold(word))) is None:
+        if (row := self._rows.get(self._spelling(word))) is None:
             raise self._unknown(word)
         return row
 
@@ -227,10 +227,13 @@ class Vectors:
     def _units(self) -> np.ndarray:
         return unit(np.asarray(self.matrix))
 
+    def _spelling(self, word: str) -> str:
+        return word if word in self._rows else self.splitter.fold(word)
+
     def _tokens(self, word: str) -> list[str]:
         if self.splitter.subwords and not word.startswith("▁"):
             return self.splitter.split(word)
-        return [self.splitter.fold(word)]
+        return [self._spelling(word)]
 
     def _vector(self, query: Query) -> np.ndarray:
         if not isinstance(query, str):

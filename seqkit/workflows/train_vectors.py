@@ -62,6 +62,11 @@ def read_corpora(job: settings.StaticTraining) -> tuple[Splitter, Corpus, Corpus
         f"Read {total:,} words. The vocabulary has {len(corpus.words):,}; "
         f"rarer ones are {corpus.unknown / total:.1%} of the text."
     )
+    if corpus.unknown > total / 2 and job.tokenizer == "words":
+        notice(
+            "That is most of it. Lower --min-count or, for text without spaces, "
+            "use --tokenizer chinese or pieces."
+        )
     return splitter, corpus, valid
 
 

@@ -43,11 +43,11 @@ def test_the_corpus_is_split_exactly_as_queries_are(corpus_of, lines, tokenizer,
 @pytest.mark.parametrize(
     ("splitter", "text", "words"),
     [
-        (Splitter(), "The café's x_1, 2nd!", "The café s x_1 2nd"),
+        (Splitter(), "The cafe\u0301's x_1, 2nd!", "The café s x_1 2nd"),
         (Splitter(lowercase=True), "Москва\u00a0STRAßE", "москва straße"),
         (Splitter(), "हिन्दी भाषा।", "हिन्दी भाषा"),
         (Splitter("whitespace"), "<unk> can't ,", "<unk> can't ,"),
-        (Splitter("chinese"), "我们在北京学习。", "我们 在 北京 学习"),
+        (Splitter("chinese"), "我们在北京学习café和язык。", "我们 在 北京 学习 café 和 язык"),
     ],
 )
 def test_splitting_rules(splitter, text, words):

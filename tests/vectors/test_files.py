@@ -75,6 +75,7 @@ def test_odd_tokens_load_and_the_last_fields_are_the_vector(load, header, ending
         ("a 1\nb 2\n3", "line 3:"),
         ("3 2\na 1 2\nb 1 2\n", "after row 2, but its first line promises 3"),
         ("a 1 2\nb nan 2\n", "row 2: a number is infinite or NaN"),
+        ("a 1 2\rb 1 2\r", "line 1: rows end in CR"),
         ("", "no word vectors"),
         ("Plain text.\n", "no word vectors"),
         (binary([(b"a", [1, 2]), (b"b", [3, 4])])[:-1], "row 2: the file ends inside"),

@@ -139,6 +139,7 @@ def test_analogy_scoring_leaves_out_the_query_words_and_reports_its_terms(evalua
     [
         "# comment\nking\tqueen\t9\nman\tapple\t1\nman\tking\t5\npear\tman\t2\n",
         'Word 1,Word 2,Human (mean)\r\n"king",queen,9\r\nman,apple,1\r\n,,\r\nman,king,5\r\npear,man,2',
+        "king;queen;9;\nman;apple;1;\nman;king;5;\npear;man;2;\n",
         "King queen 9\n\nman apple 1\nman king 5\npear man 2\n",
     ],
 )
