@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from seqkit.errors import InputError
 from seqkit.settings import WordScoring
 from seqkit.text.lines import read_lines
 from seqkit.tracking.console import notice
-from seqkit.vectors.search import analogy_scorer, best_rows, unit
+from seqkit.vectors.search import analogy_scores, best_rows, unit
 from seqkit.vectors.vectors import Vectors
 
 
@@ -113,14 +114,16 @@ def score_analogies(vectors: Vectors, path: str | Path, options: WordScoring) ->
             )
     lookup = _Lookup(vectors, options.match_case, options.first_words)
     units = unit(np.asarray(vectors.matrix[: options.first_words]))
-    scorer, results = analogy_scorer(units, options.method), {}
+    rows_of, results = cache(lookup.rows), {}
     for name, questions in sections.items():
         # Only a word of the vocabulary can be an answer, so n-grams play no part here.
-        known = [rows for words in questions if all(rows := [lookup.rows(word) for word in words])]
-        queries = units[np.array([[rows[0] for rows in question[:3]] for question in known], np.int64)]
-        best, _ = best_rows(scorer, len(units), queries, [a + b + c for a, b, c, _ in known], 1)
+        known = [rows for words in questions if all(rows := list(map(rows_of, words)))]
+        asked = np.array([(a[0], b[0], c[0]) for a, b, c, _ in known], np.int64)
         correct = sum(
-            answer in question[3] for answer, question in zip(best.ravel().tolist(), known, strict=True)
+            any(row in d for row in best_rows(scores, a + b + c, 1))
+            for (a, b, c, d), scores in zip(
+                known, analogy_scores(units, units, asked, options.method), strict=True
+            )
         )
         results[name] = Section(correct, len(known), len(questions) - len(known))
     correct, answered, skipped = (
@@ -180,7 +183,7 @@ class _Lookup:
 
 
 def _rows(path: str | Path, encoding: str) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and fields, without comments. Fields are separated by tabs, semicolons, commas or spaces."""
+    """Line numbers and fields, without comments. Fields are separated by tabs, `;`, `,` or spaces."""
     for number, line in enumerate(read_lines(path, encoding), 1):
         separator = next((mark for mark in "\t;," if line.count(mark) >= 2), None)
         fields = [field.strip(' "') for field in line.split(separator)]

@@ -24,7 +24,7 @@ _Blocks = Iterator[tuple[list[bytes], bytes]]
 
 
 def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.ndarray]:
-    """The words of a file and their `(words, dim)` vectors. The content tells the format, not the name."""
+    """The words of a file and their `(words, dim)` vectors. The content tells the format."""
     chunks, start = (chunk for chunk, _ in read_chunks(path)), b""
     while len(start) < _SAMPLE_BYTES and (chunk := next(chunks, b"")):
         start += chunk
@@ -43,7 +43,7 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
             "Each line needs a word and its numbers, separated by spaces, in UTF-8."
         )
     body = chain([start], chunks)
-    binary = header and _is_binary(start, dim)
+    binary = header and _is_binary(start, dim, path)
     spellings, numbers = list[bytes](), bytearray()  # A bytearray grows in place.
     for words, block in (
         _binary_rows(body, dim, path) if binary else _text_rows(body, dim, path, bool(header))
@@ -56,7 +56,7 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
             "Download it again, or correct that line."
         )
     matrix = np.frombuffer(numbers, "<f4").reshape(-1, dim)
-    if len(broken := np.flatnonzero(~np.isfinite(matrix.sum(axis=1, dtype=np.float64)))):
+    if len(broken := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
         raise InputError(f"{path}, row {broken[0] + 1}: a number is infinite or NaN. Remove the row.")
     return _without_repeats(_decoded(spellings, encoding, path), matrix, path)
 
@@ -68,10 +68,12 @@ def _trailing_numbers(line: bytes) -> int:
     return len(list(takewhile(is_number, reversed(line.rstrip().split(b" ")[1:]))))
 
 
-def _is_binary(start: bytes, dim: int) -> bool:
+def _is_binary(start: bytes, dim: int, path: Path) -> bool:
     """Not if the first row is text. A bad row of text still has none of the bytes that floats are full of."""
     if _trailing_numbers(start.lstrip(b"\r\n").partition(b"\n")[0]) >= dim:
         return False
+    if ".bin" in path.suffixes:
+        return True
     first_vector = start.partition(b" ")[2][: 4 * dim]
     return bool(_CONTROL.search(start)) or "\ufffd" in first_vector.decode(errors="replace")[:-1]
 
@@ -146,10 +148,10 @@ def _decoded(spellings: list[bytes], encoding: str, path: Path) -> list[str]:
 
 
 def _without_repeats(words: list[str], matrix: np.ndarray, path: Path) -> tuple[list[str], np.ndarray]:
+    if len(set(words)) == len(words):
+        return words, matrix
     first: dict[str, int] = {}
     repeats = [row for row, word in enumerate(words) if first.setdefault(word, row) != row]
-    if not repeats:
-        return words, matrix
     notice(
         f"{path}: {len(repeats):,} rows repeat an earlier word and were left out, "
         f"first {words[repeats[0]]!r} in row {repeats[0] + 1}."

@@ -1,16 +1,14 @@
-"""Exact search for the best rows of a matrix, many queries at a time."""
+"""Exact search for the best rows of a matrix. Queries share matrix products."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
-# Scores held at once: enough for fast products, few enough to stay near the cache.
-_SCORES, _FEWEST_QUERIES = 1 << 22, 64
+# Scores held at once: enough for fast products without taking much memory.
+_SCORES, _FEWEST_QUERIES = 1 << 23, 64
 # As in gensim. It keeps 3CosMul from dividing by zero.
 _EPSILON = 1e-6
-
-Scorer = Callable[[np.ndarray], np.ndarray]
-"""From a block of queries to `(queries, rows)` scores, higher being better."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -19,34 +17,48 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.where(lengths > 0, lengths, 1)
 
 
-def analogy_scorer(units: np.ndarray, method: str) -> Scorer:
-    """For `(queries, 3, dim)` unit vectors of a, b and c: 3CosAdd, or 3CosMul (Levy and Goldberg 2014)."""
-
-    def add(queries: np.ndarray) -> np.ndarray:
-        return unit(queries[:, 1] - queries[:, 0] + queries[:, 2]) @ units.T
-
-    def multiply(queries: np.ndarray) -> np.ndarray:
-        a, b, c = ((1 + queries[:, place] @ units.T) / 2 for place in range(3))
-        return b * c / (a + _EPSILON)
-
-    return {"add": add, "mul": multiply}[method]
+def products(matrix: np.ndarray, queries: np.ndarray) -> Iterator[np.ndarray]:
+    """Each query's `(rows,)` dot products."""
+    size = _block_size(matrix)
+    for start in range(0, len(queries), size):
+        yield from queries[start : start + size] @ matrix.T
 
 
-def best_rows(
-    scorer: Scorer, rows: int, queries: np.ndarray, excluded: Sequence[Sequence[int]], top: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """`(queries, top)` rows, best first, and their scores. A query's `excluded` rows score minus infinity."""
-    top, size = min(top, rows), max(_FEWEST_QUERIES, _SCORES // max(1, rows))
-    best, best_scores = np.empty((len(queries), top), np.int64), np.empty((len(queries), top), np.float32)
-    for start in range(0, len(queries) if top else 0, size):
-        block = slice(start, start + size)
-        scores = scorer(queries[block])
-        for query_scores, left_out in zip(scores, excluded[block], strict=True):
-            query_scores[left_out] = -np.inf
-        found = scores.argmax(axis=1)[:, None] if top == 1 else np.sort(scores.argpartition(-top)[:, -top:])
-        scores = np.take_along_axis(scores, found, axis=1)
-        order = np.argsort(-scores, kind="stable")
-        best[block], best_scores[block] = (
-            np.take_along_axis(part, order, axis=1) for part in (found, scores)
+def analogy_scores(
+    units: np.ndarray, words: np.ndarray, questions: np.ndarray, method: str
+) -> Iterator[np.ndarray]:
+    """Each question's `(rows,)` scores by 3CosAdd or 3CosMul (Levy and Goldberg 2014).
+
+    `questions` is `(questions, 3)`: the rows of a, b and c in the unit vectors `words`. Test sets reuse few
+    words and pairs many times, so their cosines are found once.
+    """
+    used, places = np.unique(questions, return_inverse=True)
+    if len(used) > _block_size(units):
+        for half in np.array_split(questions, 2):
+            yield from analogy_scores(units, words, half, method)
+        return
+    cosines = words[used] @ units.T
+    terms = cosines if method == "add" else (1 + cosines) / 2
+    for (a, b), run in groupby(places.reshape(-1, 3).tolist(), lambda question: question[:2]):
+        relation = terms[b] - terms[a] if method == "add" else terms[b] / (terms[a] + _EPSILON)
+        yield from (relation + terms[c] if method == "add" else relation * terms[c] for *_, c in run)
+
+
+def best_rows(scores: np.ndarray, excluded: Sequence[int], top: int) -> list[int]:
+    """The `top` rows by score, best first, leaving out `excluded`. Overwrites their scores."""
+    for row in excluded:
+        scores[row] = -np.inf
+    if top == 1 and len(scores):
+        rows = [int(scores.argmax())]
+    else:
+        found = (
+            np.sort(scores.argpartition(-top)[len(scores) - top :])
+            if top < len(scores)
+            else np.arange(len(scores))
         )
-    return best, best_scores
+        rows = found[np.argsort(-scores[found], kind="stable")].tolist()
+    return [row for row in rows if row not in excluded]
+
+
+def _block_size(matrix: np.ndarray) -> int:
+    return max(_FEWEST_QUERIES, _SCORES // max(1, len(matrix)))

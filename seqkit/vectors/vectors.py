@@ -17,7 +17,7 @@ from seqkit.tracking.console import notice
 from seqkit.vectors.files import read_vectors, write_vectors
 from seqkit.vectors.folder import holds_vectors, load_vocabulary, map_tensors, save_vocabulary
 from seqkit.vectors.ngrams import Ngrams
-from seqkit.vectors.search import Scorer, analogy_scorer, best_rows, unit
+from seqkit.vectors.search import analogy_scores, best_rows, products, unit
 
 Metric = Literal["cosine", "euclidean"]
 Method = Literal["add", "mul"]
@@ -173,9 +173,9 @@ class Vectors:
         _check_choice("metric", metric, ("cosine", "euclidean"))
         vectors, excluded = self._stack(queries), [self._own_rows([query]) for query in queries]
         if metric == "cosine":
-            return self._search(lambda block: block @ self._units.T, unit(vectors), excluded, top)
+            return self._search(products(self._units, unit(vectors)), excluded, top)
         halves = np.einsum("ij,ij->i", self.matrix, self.matrix) / 2
-        nearest = self._search(lambda block: block @ self.matrix.T - halves, vectors, excluded, top)
+        nearest = self._search((row - halves for row in products(self.matrix, vectors)), excluded, top)
         # The score that ranks them loses the digits of a small distance, so those are found anew.
         return [
             [Neighbour(word, self.distance(vector, self.matrix[self._rows[word]])) for word, _ in neighbours]
@@ -189,16 +189,14 @@ class Vectors:
     def analogy_batch(
         self, questions: Sequence[Sequence[str]], top: int = 10, method: Method = "add"
     ) -> list[list[Neighbour]]:
-        """`analogy` for each `(a, b, c)`, by 3CosAdd or 3CosMul."""
+        """`analogy` for each `(a, b, c)`. The score is cos b - cos a + cos c, or that of 3CosMul."""
         _check_choice("method", method, ("add", "mul"))
         for question in questions:
             if isinstance(question, str) or len(question) != 3:
                 raise InputError(f"An analogy takes three words, as in man woman king, not {question!r}.")
-        vectors = unit(self._stack(word for question in questions for word in question)).reshape(
-            -1, 3, self.dim
-        )
-        excluded = [self._own_rows(question) for question in questions]
-        return self._search(analogy_scorer(self._units, method), vectors, excluded, top)
+        words, places = np.unique(np.array(questions, object), return_inverse=True)
+        scores = analogy_scores(self._units, unit(self._stack(words)), places.reshape(-1, 3), method)
+        return self._search(scores, [self._own_rows(question) for question in questions], top)
 
     def sentence_vectors(self, sentences: Iterable[str | Sequence[str]]) -> np.ndarray:
         """`(sentences, dim)` means of the known words of each text or token list. Zero if it has none."""
@@ -254,14 +252,13 @@ class Vectors:
         return [self._rows[token] for token in tokens if token in self._rows]
 
     def _search(
-        self, scorer: Scorer, queries: np.ndarray, excluded: list[list[int]], top: int
+        self, scores: Iterable[np.ndarray], excluded: list[list[int]], top: int
     ) -> list[list[Neighbour]]:
         if top < 0:
             raise InputError(f"top must be 0 or more, not {top}.")
-        rows, scores = best_rows(scorer, len(self), queries, excluded, top)
         return [
-            [Neighbour(self.words[row], score) for row, score in zip(*answer, strict=True) if score > -np.inf]
-            for answer in zip(rows.tolist(), scores.tolist(), strict=True)
+            [Neighbour(self.words[row], float(values[row])) for row in best_rows(values, own, top)]
+            for values, own in zip(scores, excluded, strict=True)
         ]
 
     def _unknown(self, word: str) -> UnknownWord:

@@ -69,7 +69,9 @@ def test_analogies_equal_gensims(vectors, reference, method):
     questions = np.reshape(WORDS, (-1, 3)).tolist()
     ask = reference.most_similar if method == "add" else reference.most_similar_cosmul
     for (a, b, c), answers in zip(questions, vectors.analogy_batch(questions, 3, method), strict=True):
-        assert_same(answers, ask([b, c], [a], topn=3))
+        # gensim also divides the sum of the three cosines by the length of b - a + c.
+        length = np.linalg.norm([-1, 1, 1] @ search.unit(vectors[[a, b, c]])) if method == "add" else 1
+        assert_same(answers, [(word, score * length) for word, score in ask([b, c], [a], topn=3)])
 
 
 def test_a_zero_vector_is_similar_to_nothing():
@@ -97,7 +99,7 @@ def test_an_unknown_word_gets_near_spellings(run_cli, royal):
 def test_query_commands_give_a_line_for_each_query(run_cli, royal):
     assert run_cli(
         "vectors", "analogy", "--model", royal, "Man", "woman", "king", "--top", 1
-    ).stdout.startswith("Man woman king: queen 0.9")
+    ).stdout.startswith("Man woman king: queen ")
     assert "three words" in run_cli("vectors", "analogy", "--model", royal, "man", "woman").stderr
     flags = ["--model", royal, "--top", 1, "--metric", "euclidean"]
     assert (
