@@ -81,10 +81,21 @@ def _open_output(path: Path, stack: ExitStack) -> BinaryIO:
 
 def _arrivals(path: str | Path | None, encoding: str) -> Iterator[tuple[list[str], bool]]:
     """The lines that each read completes, and whether the input has then paused or ended."""
+    unfinished: list[str] = []  # Joined once, so that a huge line takes linear time.
+    for text, paused in read_text(path, encoding):
+        *lines, rest = text.split("\n")
+        if lines:
+            lines[0] = "".join([*unfinished, lines[0]])
+            unfinished = []
+        unfinished.append(rest)
+        yield [line.removesuffix("\r") for line in lines], paused
+
+
+def read_text(path: str | Path | None, encoding: str) -> Iterator[tuple[str, bool]]:
+    """Text as it arrives, cut anywhere, and whether the input has then paused. Its last line ends in LF."""
     name = input_name(path)
     decoder = _decoder(encoding)
-    count = 0
-    unfinished: list[str] = []  # Joined once, so that a huge line takes linear time.
+    count, last = 0, ""
     for chunk, paused in read_chunks(path):
         _, byte_order = decoder.getstate()
         try:
@@ -97,23 +108,17 @@ def _arrivals(path: str | Path | None, encoding: str) -> Iterator[tuple[list[str
                 f"{name}, line {count + 1}: not valid {encoding} text. "
                 "Name the file's encoding with --encoding, such as cp1252, utf-16 or utf-16-le."
             ) from None
-        *lines, rest = text.split("\n")
+        newlines = text.count("\n")
         # UTF-16 without a byte-order mark can be valid UTF-8. It then has a NUL for each line, or more.
-        if count == 0 and text.count("\0") >= max(2, len(lines)):
+        if count == 0 and text.count("\0") >= max(2, newlines):
             raise InputError(
                 f"{name}, line 1: full of NUL bytes, so not {encoding} text. "
                 "Name the file's encoding with --encoding, such as utf-16-le or utf-16-be."
             )
-        if lines:
-            lines[0] = "".join([*unfinished, lines[0]])
-            unfinished = []
-        unfinished.append(rest)
-        if not chunk and (last := "".join(unfinished)) not in ("", "\ufeff"):
-            lines.append(last)
-        if lines and count == 0:
-            lines[0] = lines[0].removeprefix("\ufeff")
-        count += len(lines)
-        yield [line.removesuffix("\r") for line in lines], paused
+        if text and not last:
+            text = text.removeprefix("\ufeff")
+        count, last = count + newlines, text[-1:] or last
+        yield text + "\n" * (not chunk and last not in ("", "\n")), paused
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

@@ -16,7 +16,7 @@ _TOKENS = {
     "words": r"\w+",
     "chinese": r"\w+",
     "whitespace": r"\S+",
-    "tabs": r"[^\t\n]+",
+    "tabs": r"[^\t\r\n]+",
     "pieces": r"[^ \n]+",
 }
 _HAN = regex.compile(r"\p{Han}+")

@@ -8,13 +8,13 @@ import numpy as np
 
 from seqkit.errors import InputError
 from seqkit.kernels.cpu.word_index import LINE_END, WordIndex
-from seqkit.text.lines import read_lines
+from seqkit.text.lines import read_text
 from seqkit.text.words import Splitter
 from seqkit.tracking.progress import Progress
 from seqkit.vectors.spool import Spool
 from seqkit.vectors.threads import in_threads
 
-_BLOCK = 1 << 20  # Characters, or ids, handled at a time.
+_BLOCK = 1 << 20  # Ids handled at a time.
 _SPAN = 1024
 _DROPPED = -2
 
@@ -43,7 +43,11 @@ class Scan:
             for ids in self._index.encode(text):
                 self._ids.append(ids)
 
-        texts = ("\n".join([*splitter.prepare(lines), ""]).encode() for lines in _blocks(files, encoding))
+        separator = "\t" if splitter.tokenizer == "tabs" else " "
+        texts = (
+            ("\n".join(splitter.prepare(text.split("\n"))) + separator).encode()
+            for text in _blocks(files, encoding, separator)
+        )
         with Progress("Reading", "words") as bar:
             for _ in in_threads(number, texts, 1):  # This thread reads on meanwhile.
                 bar.update(None, self._ids.size)
@@ -92,13 +96,12 @@ class Scan:
         return Corpus(words, counts[:-1], int(counts[-1]), spool, np.stack([bounds[:-1], bounds[1:]], axis=1))
 
 
-def _blocks(files: Sequence[str | Path], encoding: str) -> Iterator[list[str]]:
-    lines, size = [], 0
+def _blocks(files: Sequence[str | Path], encoding: str, separator: str) -> Iterator[str]:
+    """Text that ends with a line or, inside a very long one, with a `separator` between words."""
+    waiting: list[str] = []
     for file in files:
-        for line in read_lines(file, encoding):
-            lines.append(line)
-            size += len(line) + 1
-            if size >= _BLOCK:
-                yield lines
-                lines, size = [], 0
-    yield lines
+        for text, _ in read_text(file, encoding):
+            if cut := text.rfind("\n") + 1 or text.rfind(separator) + 1:
+                yield "".join([*waiting, text[:cut]])
+                waiting = []
+            waiting.append(text[cut:])

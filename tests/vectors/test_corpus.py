@@ -12,6 +12,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from seqkit import InputError, settings
+from seqkit.text import lines as text_lines
 from seqkit.text.words import Splitter
 from seqkit.vectors.cooccurrence import count_cooccurrences
 
@@ -58,6 +59,15 @@ def test_chinese_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "rjieba", None)
     with pytest.raises(InputError, match=r"seqkit\[chinese\]"):
         Splitter("chinese").split("我们")
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "tabs"])
+def test_a_long_line_is_read_in_parts_without_cutting_a_word(corpus_of, monkeypatch, tokenizer):
+    monkeypatch.setattr(text_lines, "_CHUNK_BYTES", 7)
+    words = ["первое", "a", "Bb", "a", "averyveryverylongword"] * 9
+    separator = "\t" if tokenizer == "tabs" else " "
+    corpus = corpus_of(f"\ufeff{separator.join(words)}\r\nlast", Splitter(tokenizer))
+    assert lines_of(corpus) == [words, ["last"]]
 
 
 def test_the_index_grows_past_its_first_size(corpus_of):

@@ -21,7 +21,7 @@ class WordIndex:
         self._spellings = np.empty(0, np.uint8)
 
     def encode(self, text: bytes) -> Iterator[np.ndarray]:
-        """Count the words of valid UTF-8 that ends in a newline, and yield their numbers and `LINE_END`s."""
+        """Count the words of valid UTF-8 that ends between words, and yield their numbers and `LINE_END`s."""
         data, position = np.frombuffer(text, np.uint8), 0
         while position < len(data):
             self._make_room(len(data) - position)
