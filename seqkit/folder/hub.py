@@ -8,9 +8,7 @@ from seqkit.folder.model import CONFIG, read_json
 
 _HUB_NAME = re.compile(r"(?!.*(--|\.\.|\.git$))(\w[\w.-]*/)?\w([\w.-]{0,94}\w)?", re.ASCII)
 _VOCABULARIES = ["tokenizer.json", "vocab.json", "vocab.txt", "*.spm", "*.model"]
-_SMALL_FILES = [
-    CONFIG,
-    "generation_config.json",
+TOKENIZER_FILES = [
     "tokenizer_config.json",
     "special_tokens_map.json",
     "added_tokens.json",
@@ -18,6 +16,7 @@ _SMALL_FILES = [
     "merges.txt",
     *_VOCABULARIES,
 ]
+_SMALL_FILES = [CONFIG, "generation_config.json", *TOKENIZER_FILES]
 _SHARD_INDEX = "model.safetensors.index.json"
 # By preference. The first file of each shows that a repository has the format.
 _WEIGHT_FORMATS = [["model.safetensors"], [_SHARD_INDEX, "model-*-of-*.safetensors"], ["pytorch_model.bin"]]

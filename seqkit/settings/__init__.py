@@ -1,6 +1,16 @@
 """Typed settings: the source of flags, YAML and help."""
 
 from seqkit.settings.commands import Demo, Evaluate, Score, Translate
+from seqkit.settings.language import (
+    GPT,
+    MLM,
+    Embed,
+    Fill,
+    Generate,
+    Generation,
+    LanguageTraining,
+    TransformerTraining,
+)
 from seqkit.settings.search import Search
 from seqkit.settings.training import NeuralTraining, Training, Translator
 from seqkit.settings.vectors import (
@@ -17,12 +27,19 @@ from seqkit.settings.vectors import (
 )
 
 __all__ = [
+    "GPT",
+    "MLM",
     "NNLM",
     "Analogy",
     "Demo",
+    "Embed",
     "Evaluate",
     "Export",
+    "Fill",
+    "Generate",
+    "Generation",
     "GloVe",
+    "LanguageTraining",
     "NeuralTraining",
     "Plot",
     "Querying",
@@ -31,6 +48,7 @@ __all__ = [
     "Similar",
     "StaticTraining",
     "Training",
+    "TransformerTraining",
     "Translate",
     "Translator",
     "Word2Vec",

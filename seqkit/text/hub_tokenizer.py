@@ -13,17 +13,14 @@ from seqkit.text.tokenizer_files import reading, tidy_spaces, tokenizer_config
 
 
 class HubTokenizer:
-    """Gives the ids that transformers gives, but never truncates, pads or finds control tokens in text.
+    """A translator's tokenizer, which gives the ids that transformers gives.
 
     A source keeps the opening token that its encoder was trained with, such as BERT's [CLS]. T5 has none.
     """
 
     def __init__(self, folder: Path) -> None:
         self._config = tokenizer_config(folder)
-        self._tokenizer = _load(folder, self._config)
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = load_tokenizer(folder)
         self.size: int = self._tokenizer.get_vocab_size()
         frame = self._tokenizer.encode("").ids
         if not frame:
@@ -40,6 +37,15 @@ class HubTokenizer:
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
         texts = self._tokenizer.decode_batch([[i for i in row if 0 <= i < self.size] for row in ids])
         return [tidy_spaces(text, self._config) for text in texts]
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    """One that never truncates, pads or finds control tokens in text."""
+    tokenizer = _load(folder, tokenizer_config(folder))
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 def _load(folder: Path, config: dict[str, Any]) -> Tokenizer:

@@ -43,13 +43,22 @@ class Subwords:
 
     def encode_source(self, lines: Sequence[str]) -> list[list[int]]:
         return self._processor.encode(
-            [_normalize(line) for line in lines], add_eos=True, num_threads=self._threads
+            [normalize(line) for line in lines], add_eos=True, num_threads=self._threads
         )
 
     encode_target = encode_source
 
     def pieces(self, lines: Sequence[str]) -> list[list[str]]:
-        return self._processor.encode([_normalize(line) for line in lines], out_type=str)
+        return self._processor.encode([normalize(line) for line in lines], out_type=str)
+
+    def spellings(self) -> list[str]:
+        """Each token as text: none for a control token, and a lone surrogate for a byte of a character."""
+        texts = []
+        for token, piece in enumerate(self._processor.id_to_piece(list(range(self.size)))):
+            if self._processor.is_byte(token):
+                piece = bytes.fromhex(piece[3:-1]).decode(errors="surrogateescape")
+            texts.append("" if token in (self.end_id, *self.banned_ids) else piece.replace("▁", " "))
+        return texts
 
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
         rows = ([int(i) for i in row if 0 <= i < self.size and i not in self.banned_ids] for row in ids)
@@ -96,14 +105,14 @@ def train_subwords(
     return subwords
 
 
-def _normalize(line: str) -> str:
+def normalize(line: str) -> str:
     # Not SentencePiece's usual NFKC, under which a translator could never write ½, … or m².
     return " ".join(unicodedata.normalize("NFC", line).split())
 
 
 def _sample(lines: Iterable[str], rng: random.Random) -> list[str]:
     """A uniform reservoir sample, so that memory does not grow with the corpus."""
-    stretches = (stretch for line in lines for stretch in _STRETCH.findall(_normalize(line)))
+    stretches = (stretch for line in lines for stretch in _STRETCH.findall(normalize(line)))
     sample: list[str] = []
     for seen, stretch in enumerate(stretches):
         if seen < _SAMPLE_SIZE:

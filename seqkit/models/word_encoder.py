@@ -1,0 +1,21 @@
+"""The one contract of every representation: words in, a vector for each word out."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class WordEncoder(nn.Module):
+    dim: int
+    depth: int
+    """Layers, counting the input layer."""
+
+    @abstractmethod
+    def split(self, line: str) -> Sequence[str]:
+        """The words of raw text, by the rule that suits this model."""
+
+    @abstractmethod
+    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+        """For each layer, float32 `(all words, dim)`. No sentence is empty."""
