@@ -1,4 +1,4 @@
-"""The rule by which static vectors split text, in training and in queries alike."""
+"""The rule by which word-level models split text, in training and in queries alike."""
 
 import sys
 import unicodedata
@@ -15,11 +15,14 @@ from seqkit.text.subwords import Subwords
 _TOKENS = {
     "words": r"\w+",
     "chinese": r"\w+",
+    "punctuation": r"\S+",
     "whitespace": r"\S+",
     "tabs": r"[^\t\r\n]+",
     "pieces": r"[^ \n]+",
 }
 _HAN = regex.compile(r"\p{Han}+")
+# A whole grapheme, so that an emoji keeps its modifiers.
+_SYMBOL = regex.compile(r"(?=[^\w\s])\X")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Splitter:
         lines = [self.fold(line) for line in lines]
         if self.subwords:
             return [" ".join(pieces) for pieces in self.subwords.pieces(lines)]
+        if self.tokenizer == "punctuation":
+            return [_SYMBOL.sub(r" \g<0> ", line) for line in lines]
         if self.tokenizer != "chinese":
             return lines
         try:

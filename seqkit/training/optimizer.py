@@ -24,14 +24,21 @@ _UPDATE_SIZE = 0.2
 
 class MuonAdamW(torch.optim.Optimizer):
     def __init__(
-        self, model: nn.Module, rate: float, weight_decay: float, dtype: torch.dtype, workers: Workers
+        self,
+        model: nn.Module,
+        rate: float,
+        weight_decay: float,
+        dtype: torch.dtype,
+        workers: Workers,
+        muon: bool = True,
     ) -> None:
+        """Without `muon`, AdamW takes everything, which suits a model that was pretrained with it."""
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         tables, vectors = list[Tensor](), list[Tensor]()
         for name, parameter in model.named_parameters():
             if parameter.ndim < 2:
                 vectors.append(parameter)
-            elif ".blocks." in name:
+            elif muon and ".blocks." in name:
                 matrices[parameter.shape].append(parameter)
             else:
                 tables.append(parameter)

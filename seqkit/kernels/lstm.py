@@ -1,0 +1,105 @@
+"""The recurrence of an LSTM with a projection and clipping (Sak et al. 2014)."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqkit.kernels.arrays import array, tuned
+from seqkit.kernels.cpu import lstm as cpu
+from seqkit.kernels.cpu.panels import PANEL
+
+
+class State(NamedTuple):
+    """`output` is `(sequences, dim)`, and `cell` is `(sequences, cells)` in float32."""
+
+    output: Tensor
+    cell: Tensor
+
+
+class Clips(NamedTuple):
+    cell: float
+    output: float
+
+
+def time_major(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Order tokens by step, and each step by falling length of sequence.
+
+    Returns each row's sequence and step, both `(tokens,)`, and the `(steps,)` numbers of rows.
+    """
+    widths = np.bincount(lengths)[:0:-1].cumsum()[::-1].copy()
+    steps = np.arange(len(widths)).repeat(widths)
+    ranks = np.arange(len(steps)) - (widths.cumsum() - widths)[steps]
+    return np.argsort(-lengths, kind="stable")[ranks], steps, widths
+
+
+def lstm(
+    inputs: Tensor, recurrent: Tensor, projection: Tensor, widths: np.ndarray, clips: Clips, state: State
+) -> tuple[Tensor, State]:
+    """Run over the rows of `time_major`. Returns `(tokens, dim)` outputs, and the last step's state.
+
+    `inputs` is `(tokens, 4 * cells)`: the input's share of the input, candidate, forget and output gates.
+    `recurrent` is `(dim, 4 * cells)` and `projection` is `(cells, dim)`. States carry no gradient.
+    """
+    if not all(tuned(inputs, width) for width in projection.shape):
+        return plain_lstm(inputs, recurrent, projection, widths, clips, state)
+    outputs, cells = _LSTM.apply(inputs, recurrent, projection, widths, clips, state)
+    return outputs, State(outputs[-widths[-1] :].detach(), cells)
+
+
+def plain_lstm(
+    inputs: Tensor, recurrent: Tensor, projection: Tensor, widths: np.ndarray, clips: Clips, state: State
+) -> tuple[Tensor, State]:
+    recurrent, projection = recurrent.to(inputs.dtype), projection.to(inputs.dtype)
+    (output, cell), outputs = state, []
+    for step in inputs.split(widths.tolist()):
+        admit, candidate, keep, show = torch.addmm(step, output[: len(step)], recurrent).float().chunk(4, 1)
+        cell = admit.sigmoid() * candidate.tanh() + keep.sigmoid() * cell[: len(step)]
+        cell = cell.clamp(-clips.cell, clips.cell)
+        output = (show.sigmoid() * cell.tanh()).to(inputs.dtype) @ projection
+        output = output.clamp(-clips.output, clips.output)
+        outputs.append(output)
+    return torch.cat(outputs), State(output.detach(), cell.detach())
+
+
+def _panels(weight: Tensor, dtype: torch.dtype) -> np.ndarray:
+    """An `(inputs, outputs)` matrix, laid out for `panels.multiply`."""
+    words = weight.detach().to(dtype)
+    if dtype == torch.bfloat16:
+        words = words.T.contiguous().view(torch.int32).T
+    words = functional.pad(words.view(torch.int32), (0, -words.shape[1] % PANEL))
+    return array(words.unflatten(1, (-1, PANEL)).transpose(0, 1))
+
+
+class _LSTM(torch.autograd.Function):
+    """The loops find only what depends on the step before. Weight gradients are one large product each."""
+
+    @staticmethod
+    def forward(context: Any, *arguments: Any) -> tuple[Tensor, Tensor]:
+        inputs, recurrent, projection, widths, clips, state = arguments
+        (size, dim), lead = projection.shape, widths[0]
+        gates, hidden = inputs.new_empty(inputs.shape), inputs.new_empty(len(inputs), size)
+        cells, outputs = torch.empty(lead + len(inputs), size), inputs.new_empty(lead + len(inputs), dim)
+        outputs[:lead], cells[:lead] = state.output[:lead], state.cell[:lead]
+        # Rounded as the outputs are, so that a clipped one equals its bound.
+        context.options = widths, float(clips.cell), torch.tensor(clips.output, dtype=inputs.dtype).item()
+        weights = (_panels(weight, inputs.dtype) for weight in (recurrent, projection))
+        cpu.forward(array(inputs), *weights, *context.options, *map(array, (gates, cells, hidden, outputs)))
+        context.save_for_backward(recurrent, projection, hidden, gates, cells, outputs)
+        last_cells = cells[-widths[-1] :].clone()
+        context.mark_non_differentiable(last_cells)
+        return outputs[lead:], last_cells
+
+    @staticmethod
+    def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
+        recurrent, projection, hidden, gates, cells, outputs = context.saved_tensors
+        gate_grads, output_grads = torch.empty_like(gates), outputs.new_empty(incoming[0].shape)
+        weights = (_panels(weight.T, gates.dtype) for weight in (recurrent, projection))
+        arrays = map(array, (gates, cells, outputs, gate_grads, output_grads))
+        cpu.backward(array(incoming[0]), *weights, *context.options, *arrays)
+        widths = context.options[0]
+        before = np.arange(len(gates)) + widths[0] - np.append(widths[0], widths[:-1]).repeat(widths)
+        recurrent_grad = outputs.index_select(0, torch.from_numpy(before)).T @ gate_grads
+        return gate_grads, recurrent_grad.float(), (hidden.T @ output_grads).float(), None, None, None
