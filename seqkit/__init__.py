@@ -8,7 +8,9 @@ from seqkit.errors import InputError
 
 __version__ = "0.1.0"
 __all__ = [
+    "Embedder",
     "InputError",
+    "LanguageModel",
     "Translation",
     "Translator",
     "Vectors",
@@ -21,6 +23,8 @@ __all__ = [
 
 # Imported on first use: torch takes seconds to load, and predicting must not load Lightning.
 _LAZY = {
+    "Embedder": "seqkit.tasks.embedder",
+    "LanguageModel": "seqkit.tasks.language_model",
     "Translation": "seqkit.tasks.translator",
     "Translator": "seqkit.tasks.translator",
     "Vectors": "seqkit.vectors.vectors",
@@ -30,6 +34,8 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from seqkit.tasks.embedder import Embedder
+    from seqkit.tasks.language_model import LanguageModel
     from seqkit.tasks.translator import Translation, Translator
     from seqkit.vectors.vectors import Vectors
     from seqkit.workflows.evaluate import evaluate

@@ -1,11 +1,14 @@
 """What the importers of Hugging Face checkpoints share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 from torch import Tensor
 
 from seqkit.checkpoints.weights import Weights
 from seqkit.errors import InputError
+from seqkit.folder.model import CONFIG
 
 _ACTIVATIONS = {
     "relu": "relu",
@@ -15,6 +18,18 @@ _ACTIVATIONS = {
     "silu": "silu",
     "swish": "silu",
 }
+
+
+@contextmanager
+def blaming_config(folder: Path) -> Iterator[None]:
+    """Explain what goes wrong when a model is built from a config that lacks something or makes no sense."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{folder / CONFIG} is damaged or not supported ({cause}).") from error
 
 
 def activation(name: str) -> str:

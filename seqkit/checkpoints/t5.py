@@ -27,7 +27,7 @@ def load_t5(folder: Path, config: dict[str, Any]) -> TranslatorParts:
     for side, stack in ("encoder", model.config.encoder), ("decoder", model.config.decoder):
         tensors |= take_modules(weights, _modules(side, stack), bias=False)
         table = f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-        tensors[f"{side}_bias.table"] = weights.take(table)
+        tensors[f"{side}.position_bias.table"] = weights.take(table)
     weights.discard("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight")
     weights.fill(model, tensors)
     prefixes = {

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from seqkit.checkpoints.foreign import blaming_config
 from seqkit.checkpoints.marian import load_marian
 from seqkit.checkpoints.native import load_native
 from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.t5 import load_t5
 from seqkit.errors import InputError
 from seqkit.folder.hub import locate
-from seqkit.folder.model import CONFIG, read_config
+from seqkit.folder.model import read_config
 
 
 def load_translator(model: str | Path) -> TranslatorParts:
@@ -26,13 +27,8 @@ def load_translator(model: str | Path) -> TranslatorParts:
             raise InputError(
                 f"{model} is a {other!r} model. Translating needs a seqkit, T5 or Marian translator."
             )
-    try:
+    with blaming_config(folder):
         parts = load(folder, config)
-    except InputError:
-        raise
-    except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(f"{folder / CONFIG} is damaged ({cause}). Copy or download it again.") from error
     if parts.tokenizer.size > len(parts.model.target_embedding):
         raise InputError(
             f"{model}: the tokenizer has more tokens than the model. They do not belong together."

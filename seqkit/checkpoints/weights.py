@@ -1,6 +1,7 @@
 """A folder's tensors. Reading them never runs code from it."""
 
 import pickle
+from collections.abc import Callable
 from pathlib import Path
 
 import safetensors
@@ -29,6 +30,12 @@ class Weights:
 
     def __contains__(self, name: str) -> bool:
         return name in self._tensors
+
+    def names(self) -> list[str]:
+        return list(self._tensors)
+
+    def rename(self, new_name: Callable[[str], str]) -> None:
+        self._tensors = {new_name(name): tensor for name, tensor in self._tensors.items()}
 
     def take(self, *names: str) -> Tensor:
         """The tensors of these names, joined along their first axis."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from seqkit import __version__, settings
-from seqkit.cli import demo, evaluate, score, train, translate, vectors
+from seqkit.cli import demo, evaluate, export, language, score, train, translate, vectors
 from seqkit.cli.flags import parse_flags
 from seqkit.errors import InputError
 from seqkit.settings.base import Settings
@@ -20,15 +20,22 @@ COMMANDS: dict[str, tuple[type[Settings], Callable[[Any], None]]] = {
     "train word2vec": (settings.Word2Vec, train.run),
     "train glove": (settings.GloVe, train.run),
     "train nnlm": (settings.NNLM, train.run),
+    "train ngram": (settings.Ngram, train.run),
+    "train elmo": (settings.ELMo, train.run),
+    "train mlm": (settings.MLM, train.run),
+    "train gpt": (settings.GPT, train.run),
     "train translator": (settings.Translator, train.run),
     "translate": (settings.Translate, translate.run),
+    "fill": (settings.Fill, language.run),
+    "generate": (settings.Generate, language.run),
+    "embed": (settings.Embed, language.run),
     "vectors similar": (settings.Similar, vectors.run),
     "vectors analogy": (settings.Analogy, vectors.run),
     "vectors plot": (settings.Plot, vectors.run),
     "vectors convert": (settings.Export, vectors.run),
     "evaluate": (settings.Evaluate, evaluate.run),
     "score": (settings.Score, score.run),
-    "export": (settings.Export, vectors.run),
+    "export": (settings.Export, export.run),
 }
 
 

@@ -1,9 +1,9 @@
 """`seqkit train KIND`."""
 
-from seqkit.settings import StaticTraining, Translator
+from seqkit.settings import LanguageTraining, Ngram, StaticTraining, Translator
 
 
-def run(settings: StaticTraining | Translator) -> None:
+def run(settings: StaticTraining | LanguageTraining | Ngram | Translator) -> None:
     from seqkit.workflows.train import train
 
     train(settings)

@@ -1,4 +1,4 @@
-"""`seqkit vectors similar | analogy | plot | convert`, and `seqkit export`."""
+"""`seqkit vectors similar | analogy | plot | convert`."""
 
 from seqkit.settings import Analogy, Export, Plot, Similar
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 from torch import Tensor
 
-from seqkit.kernels.topk import best_tokens
+from seqkit.kernels.topk import Best, best_tokens
 from seqkit.settings import Search
 
 
@@ -27,8 +27,13 @@ State = TypeVar("State", bound=Selectable)
 Step = Callable[[State, np.ndarray], tuple[Tensor, State]]
 
 
+# Stands in for `best_tokens`, given the logits, the banned tokens, each row's sentence and the length so far.
+Pick = Callable[[Tensor, np.ndarray, np.ndarray, int], Best]
+
+
 class SpecialTokens(NamedTuple):
-    start: int
+    start: int | np.ndarray
+    """The first token to feed, or one for each sentence."""
     end: int
     banned: tuple[int, ...] = ()
 
@@ -43,7 +48,12 @@ class Hypothesis:
 
 
 def beam_search(
-    step: Step[State], state: State, limits: np.ndarray, special: SpecialTokens, search: Search
+    step: Step[State],
+    state: State,
+    limits: np.ndarray,
+    special: SpecialTokens,
+    search: Search,
+    pick: Pick | None = None,
 ) -> list[list[Hypothesis]]:
     """Up to `search.n_best` hypotheses for each row of `state`, best first.
 
@@ -51,7 +61,7 @@ def beam_search(
     probabilities as they are, so a score is always the model's own.
     """
     if not search.prune or search.n_best == 1:
-        return _search(step, state, limits, special, search, [[] for _ in limits])
+        return _search(step, state, limits, special, search, [[] for _ in limits], pick)
     # Pruning discards the runners-up. A second search finds them below the winner, which is
     # therefore the same however many were asked for.
     winners = _search(step, state, limits, special, replace(search, n_best=1), [[] for _ in limits])
@@ -65,6 +75,7 @@ def _search(
     special: SpecialTokens,
     search: Search,
     finished: list[list[Hypothesis]],
+    pick: Pick | None = None,
 ) -> list[list[Hypothesis]]:
     """Fill up each sentence's list in `finished`, after any hypothesis that is in it already."""
     ceilings = [found[0].score if found else np.inf for found in finished]
@@ -77,7 +88,13 @@ def _search(
         logits, state = step(state, tokens)
         length = history.shape[1] + 1
         at_limit = limits[sentences] < length
-        log_probs, choices, cut = _extensions(logits, history, at_limit, special, search)
+        banned = _banned_tokens(history, special, search)
+        best = (
+            pick(logits, banned, sentences, length)
+            if pick
+            else best_tokens(logits, min(search.beam, logits.shape[1]), banned)
+        )
+        log_probs, choices, cut = _extensions(logits, best, at_limit, special.end)
         totals = sums[:, None] + log_probs
         parents, ranks = _best_per_sentence(totals, sentences, search.beam, search.prune)
         sentences, sums, tokens = sentences[parents], totals[parents, ranks], choices[parents, ranks]
@@ -104,22 +121,26 @@ def _search(
     return finished
 
 
+def _banned_tokens(history: np.ndarray, special: SpecialTokens, search: Search) -> np.ndarray:
+    always = special.banned + ((special.end,) if history.shape[1] < search.min_length else ())
+    banned = np.tile(np.array(always, np.int64), (len(history), 1))
+    if 0 < search.no_repeat_ngram <= history.shape[1]:
+        return np.hstack([banned, _repeating_tokens(history, search.no_repeat_ngram)])
+    return banned
+
+
 def _extensions(
-    logits: Tensor, history: np.ndarray, at_limit: np.ndarray, special: SpecialTokens, search: Search
+    logits: Tensor, found: Best, at_limit: np.ndarray, end: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's best log-probabilities and tokens, `(rows, beam)`, and whether the row is being cut."""
-    banned = special.banned + ((special.end,) if history.shape[1] < search.min_length else ())
-    per_row = np.tile(np.array(banned, np.int64), (len(history), 1))
-    if 0 < search.no_repeat_ngram <= history.shape[1]:
-        per_row = np.hstack([per_row, _repeating_tokens(history, search.no_repeat_ngram)])
-    best, choices, normalisers = best_tokens(logits, min(search.beam, logits.shape[1]), per_row)
+    best, choices, normalisers = found
     # A row with every token banned has to end too.
     stuck = best[:, 0] == -np.inf
     forced = at_limit | stuck
-    cut = stuck | (at_limit & (choices[:, 0] != special.end))
+    cut = stuck | (at_limit & (choices[:, 0] != end))
     if forced.any():
-        best[forced], choices[forced, 0] = -np.inf, special.end
-        best[forced, 0] = logits[:, special.end].float().cpu().numpy()[forced]
+        best[forced], choices[forced, 0] = -np.inf, end
+        best[forced, 0] = logits[:, end].float().cpu().numpy()[forced]
     return best - normalisers[:, None], choices, cut
 
 

@@ -44,11 +44,23 @@ class Scope(NamedTuple):
 
 
 class CacheScope(NamedTuple):
-    """Query `i` attends to `rows[i, :counts[i]]` of the cache. `bias` is `(heads, rows.shape[1])`."""
+    """Query `i` attends to the cache rows that end `rows[i]`, `counts[i]` of them.
+
+    `bias` is `(heads, rows.shape[1])`.
+    """
 
     rows: Tensor
     counts: Tensor
     bias: Tensor | None = None
+
+    @staticmethod
+    def of(packing: Packing) -> "CacheScope":
+        """Query `i` attends to sequence `i`."""
+        back = torch.arange(-packing.longest, 0, device=packing.offsets.device)
+        return CacheScope((packing.offsets[1:, None] + back).clamp(min=0), packing.lengths)
+
+    def select(self, index: Tensor) -> "CacheScope":
+        return CacheScope(self.rows.index_select(0, index), self.counts.index_select(0, index))
 
 
 def attend(queries: Tensor, memory: Tensor, heads: Heads, scope: Scope) -> Tensor:
@@ -71,29 +83,41 @@ def attend_cached(queries: Tensor, cache: Tensor, heads: Heads, scope: CacheScop
 
 
 def plain_attend(queries: Tensor, memory: Tensor, heads: Heads, scope: Scope) -> Tensor:
-    query_places = torch.arange(scope.queries.longest, device=queries.device)
-    distances = torch.arange(scope.keys.longest, device=queries.device) - query_places[:, None]
-    bias = (
-        queries.new_zeros(()) if scope.bias is None else scope.bias[:, scope.bias.shape[1] // 2 + distances]
-    )
-    if scope.causal:
-        bias = torch.where(distances > 0, -torch.inf, bias)
     padded = queries[scope.queries.padded_rows()], memory[scope.keys.padded_rows()]
-    out = _attend_padded(*padded, scope.keys.lengths, heads, bias)
-    return out[query_places < scope.queries.lengths[:, None]]
+    out = _attend_padded(*padded, _real(scope.keys), heads, _pairwise_bias(scope))
+    return out[_real(scope.queries)]
 
 
 def plain_attend_cached(queries: Tensor, cache: Tensor, heads: Heads, scope: CacheScope) -> Tensor:
     bias = queries.new_zeros(()) if scope.bias is None else scope.bias[:, None]
-    return _attend_padded(queries[:, None], cache[scope.rows], scope.counts, heads, bias)[:, 0]
+    real = torch.arange(scope.rows.shape[1], 0, -1, device=cache.device) <= scope.counts[:, None]
+    return _attend_padded(queries[:, None], cache[scope.rows], real, heads, bias)[:, 0]
 
 
-def _attend_padded(queries: Tensor, memory: Tensor, counts: Tensor, heads: Heads, bias: Tensor) -> Tensor:
+def attention_weights(projected: Tensor, heads: Heads, scope: Scope) -> Tensor:
+    """`(heads, queries, keys)` for the self-attention of one sequence."""
+    query, key, _ = projected.float().unflatten(1, (3, heads.number, heads.width)).permute(1, 2, 0, 3)
+    return (query @ key.mT * heads.scale + _pairwise_bias(scope)).softmax(dim=-1)
+
+
+def _real(packing: Packing) -> Tensor:
+    return torch.arange(packing.longest, device=packing.offsets.device) < packing.lengths[:, None]
+
+
+def _pairwise_bias(scope: Scope) -> Tensor:
+    queries, keys = (
+        torch.arange(side.longest, device=side.offsets.device) for side in (scope.queries, scope.keys)
+    )
+    distances = keys - queries[:, None]
+    bias = distances * 0.0 if scope.bias is None else scope.bias[:, scope.bias.shape[1] // 2 + distances]
+    return torch.where(distances > 0, -torch.inf, bias) if scope.causal else bias
+
+
+def _attend_padded(queries: Tensor, memory: Tensor, real: Tensor, heads: Heads, bias: Tensor) -> Tensor:
     """`(sequences, length, ...)` in and out. `bias` broadcasts to `(heads, query length, key length)`."""
     parts = queries[..., : heads.inner], *memory[..., -2 * heads.inner :].chunk(2, dim=-1)
     query, key, value = (part.unflatten(-1, (heads.number, heads.width)).transpose(1, 2) for part in parts)
-    real = torch.arange(memory.shape[1], device=memory.device) < counts[:, None, None, None]
-    mask = torch.where(real, bias.to(query.dtype), -torch.inf)
+    mask = torch.where(real[:, None, None], bias.to(query.dtype), -torch.inf)
     out = functional.scaled_dot_product_attention(query, key, value, mask, scale=heads.scale)
     return out.transpose(1, 2).flatten(2)
 

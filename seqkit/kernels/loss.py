@@ -15,20 +15,28 @@ IGNORED = -1
 _CHUNK_ROWS = 512
 
 
-def output_loss(hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """The smoothed cross-entropy of `hidden @ weight.T`, summed over the rows not labelled `IGNORED`.
+def output_loss(
+    hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, bias: Tensor | None = None
+) -> Tensor:
+    """The smoothed cross-entropy of `hidden @ weight.T + bias`, summed over the rows not labelled `IGNORED`.
 
     `hidden` is `(tokens, width)`, `weight` is `(vocabulary, width)` and `labels` is `(tokens,)`.
     """
     if not tuned(hidden):
-        return plain_output_loss(hidden, weight, labels, smoothing)
-    return _OutputLoss.apply(hidden, weight, labels, smoothing, torch.is_grad_enabled())
+        return plain_output_loss(hidden, weight, labels, smoothing, bias)
+    return _OutputLoss.apply(hidden, weight, bias, labels, smoothing, torch.is_grad_enabled())
 
 
-def plain_output_loss(hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float) -> Tensor:
+def plain_output_loss(
+    hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, bias: Tensor | None = None
+) -> Tensor:
     logits = functional.linear(hidden, weight.to(hidden.dtype)).float()
     return functional.cross_entropy(
-        logits, labels, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing
+        logits if bias is None else logits + bias,
+        labels,
+        ignore_index=IGNORED,
+        reduction="sum",
+        label_smoothing=smoothing,
     )
 
 
@@ -36,21 +44,22 @@ class _OutputLoss(torch.autograd.Function):
     """Finds the gradients during the forward pass, so that only one chunk of logits ever exists."""
 
     @staticmethod
-    def forward(
-        context: Any, hidden: Tensor, weight: Tensor, labels: Tensor, smoothing: float, learning: bool
-    ) -> Tensor:
+    def forward(context: Any, *arguments: Any) -> Tensor:
+        hidden, weight, bias, labels, smoothing, learning = arguments
         hidden_grad, weight_grad = torch.empty_like(hidden), torch.zeros_like(weight)
-        weight, loss = weight.to(hidden.dtype), 0.0
+        offsets = weight.new_zeros(len(weight)) if bias is None else bias
+        bias_grad, weight, loss = torch.zeros_like(offsets), weight.to(hidden.dtype), 0.0
         for start in range(0, len(hidden), _CHUNK_ROWS):
             rows = slice(start, start + _CHUNK_ROWS)
             logits = hidden[rows] @ weight.T
-            loss += cpu.loss_and_gradient(array(logits), array(labels[rows]), smoothing)
+            loss += cpu.loss_and_gradient(*map(array, (logits, offsets, labels[rows], bias_grad)), smoothing)
             if learning:
                 torch.mm(logits, weight, out=hidden_grad[rows])
                 weight_grad += logits.T @ hidden[rows]
-        context.save_for_backward(hidden_grad, weight_grad)
+        context.save_for_backward(hidden_grad, weight_grad, None if bias is None else bias_grad)
         return torch.tensor(loss)
 
     @staticmethod
     def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
-        return *(grad * incoming[0] for grad in context.saved_tensors), None, None, None
+        grads = (None if grad is None else grad * incoming[0] for grad in context.saved_tensors)
+        return *grads, None, None, None

@@ -5,7 +5,9 @@ is as large as all before it, and is only computed for the tokens that fall into
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,11 +17,20 @@ from seqkit.kernels.loss import IGNORED, output_loss
 _HEAD = 1024
 # oneDNN compiles a product for each number of rows. Rounding up keeps them few enough to stay cached.
 _ROW_MULTIPLE = 32
-_LOGITS_AT_ONCE = 1 << 21
+_LOGITS_AT_ONCE = 1 << 20
+
+
+class _Choice(NamedTuple):
+    """One of the softmaxes, with the rows of a batch that need it."""
+
+    weight: Tensor
+    bias: Tensor
+    rows: Tensor
+    labels: Tensor
 
 
 class AdaptiveSoftmax(nn.Module):
-    """It starts uninitialised."""
+    """`table` has a row for each class, then one for each cluster. It starts uninitialised."""
 
     log_prior: Tensor
     """`(classes,)`: the unigram model of the training text."""
@@ -27,74 +38,61 @@ class AdaptiveSoftmax(nn.Module):
     def __init__(self, classes: int, dim: int) -> None:
         super().__init__()
         self._starts = [_HEAD << power for power in range(((classes - 1) // _HEAD).bit_length())]
-        # The last column is the bias, which lets each softmax run as one fused product.
-        self.table = nn.Parameter(torch.empty(classes + len(self._starts), dim + 1))
+        self.table = nn.Parameter(torch.empty(classes + len(self._starts), dim))
+        self.bias = nn.Parameter(torch.empty(len(self.table)))
         self.register_buffer("log_prior", torch.empty(classes))
 
     @torch.no_grad()
     def initialise(self, counts: Tensor, std: float, generator: torch.Generator) -> None:
         """Start near the unigram model of the `(classes,)` counts."""
         self.table.normal_(std=std, generator=generator)
-        self.log_prior.copy_((counts + 1.0).log().log_softmax(0))
-        head, *clusters = self.log_prior.tensor_split(self._starts)
-        head = torch.cat([head, *(cluster.logsumexp(0, keepdim=True) for cluster in clusters)])
-        head, *clusters = (logits - logits.mean() for logits in (head, *clusters))
-        self.table[:, -1] = torch.cat([head[:_HEAD], *clusters, head[_HEAD:]])
-
-    def vectors(self, classes: Tensor) -> Tensor:
-        """`(len(classes), dim)` rows, for use as input vectors."""
-        return functional.embedding(classes, self.table)[:, :-1]
+        self.log_prior.copy_((counts + 1).log().log_softmax(0))
+        _, *clusters = self.log_prior.tensor_split(self._starts)
+        self.bias.copy_(torch.cat([self.log_prior, *(part.logsumexp(0, keepdim=True) for part in clusters)]))
 
     def loss(self, hidden: Tensor, labels: Tensor) -> Tensor:
         """The summed loss of `(tokens,)` labels, some perhaps `IGNORED`, given `(tokens, dim)` states."""
         losses = [
-            output_loss(states, weight, targets, 0.0)
-            for _, states, weight, targets in self._choices(hidden, labels)
+            output_loss(hidden.index_select(0, rows), weight, targets, 0.0, bias)
+            for weight, bias, rows, targets in self._choices(labels)
         ]
         return torch.stack(losses).sum()
 
     def log_probabilities(self, hidden: Tensor, labels: Tensor) -> Tensor:
         """`(tokens,)`, of each label."""
         scores = torch.zeros(len(labels), device=hidden.device)
-        for rows, states, weight, targets in self._choices(hidden, labels):
+        for weight, bias, all_rows, all_targets in self._choices(labels):
             weight, size = weight.to(hidden.dtype), max(_ROW_MULTIPLE, _LOGITS_AT_ONCE // len(weight))
-            for start in range(0, len(rows), size):
-                part = slice(start, start + size)
-                logits = (states[part] @ weight.T).float()
-                losses = functional.cross_entropy(
-                    logits, targets[part], ignore_index=IGNORED, reduction="none"
-                )
-                scores.index_add_(0, rows[part], losses, alpha=-1)
+            for rows, targets in zip(all_rows.split(size), all_targets.split(size), strict=True):
+                logits = functional.linear(hidden.index_select(0, rows), weight).float().add_(bias)
+                losses = functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="none")
+                scores.index_add_(0, rows, losses, alpha=-1)
         return scores
 
     def distributions(self, hidden: Tensor) -> Tensor:
         """`(tokens, classes)` log-probabilities."""
-        states = functional.pad(hidden.float(), (0, 1), value=1)
-        head, *clusters = ((states @ weight.T).log_softmax(1) for weight in self._weights())
+        head, *clusters = (
+            functional.linear(hidden.float(), *layer).log_softmax(1) for layer in self._layers()
+        )
         scores = (head[:, _HEAD + number, None] + cluster for number, cluster in enumerate(clusters))
         return torch.cat([head[:, :_HEAD], *scores], 1)
 
-    def _weights(self) -> list[Tensor]:
-        """Of the head and of each cluster. Unlike slices, `split` makes one gradient for the table in all."""
-        bounds = torch.tensor([0, *self._starts, len(self.log_prior), len(self.table)])
-        first, *clusters, choices = self.table.split(bounds.diff().tolist())
-        return [torch.cat([first, choices]), *clusters]
-
-    def _choices(self, hidden: Tensor, labels: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-        """For each softmax that is needed: the rows of `hidden`, their states, the weights and the labels."""
-        states = functional.pad(hidden, (0, 1), value=1)
-        levels = torch.bucketize(labels, labels.new_tensor(self._starts), right=True)
-        head, *clusters = self._weights()
-        yield (
-            torch.arange(len(labels), device=labels.device),
-            states,
-            head,
-            labels.where(levels == 0, _HEAD - 1 + levels),
+    def _layers(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """The weight and bias of the head, then of each cluster."""
+        sizes = np.diff([0, *self._starts, len(self.log_prior), len(self.table)]).tolist()
+        # Unlike slices, `split` makes one gradient for the table in all.
+        weights, biases = (
+            [torch.cat([first, last]), *clusters]
+            for first, *clusters, last in (self.table.split(sizes), self.bias.split(sizes))
         )
-        for level, (start, weight) in enumerate(zip(self._starts, clusters, strict=True), 1):
-            rows = (levels == level).nonzero()[:, 0]
-            if len(rows):
+        return zip(weights, biases, strict=True)
+
+    def _choices(self, labels: Tensor) -> Iterator[_Choice]:
+        levels = torch.bucketize(labels, labels.new_tensor(self._starts), right=True)
+        (head, *clusters), every_row = self._layers(), torch.arange(len(labels), device=labels.device)
+        yield _Choice(*head, every_row, labels.where(levels == 0, _HEAD - 1 + levels))
+        for level, (start, cluster) in enumerate(zip(self._starts, clusters, strict=True), 1):
+            if len(rows := every_row[levels == level]):
                 filler = 0, -len(rows) % _ROW_MULTIPLE
                 targets = functional.pad(labels[rows] - start, filler, value=IGNORED)
-                rows = functional.pad(rows, filler)
-                yield rows, states.index_select(0, rows), weight, targets
+                yield _Choice(*cluster, functional.pad(rows, filler), targets)

@@ -1,20 +1,24 @@
 """Keys and values of the tokens decoded so far."""
 
+from dataclasses import dataclass
+from functools import partial
+
+import torch
 from torch import Tensor
 
 from seqkit.kernels.attention import CacheScope, Heads, attend_cached
+from seqkit.kernels.packed import Packing
+from seqkit.layers.stack import Attend, Stack
 
 
-class LayerCache:
-    """One layer's rows. They are only ever appended: a hypothesis lists its ancestors' rows, so
-    reordering a beam copies no keys or values."""
+class _LayerCache:
+    """One layer's rows. They are only ever appended, and the memory doubles when it runs out."""
 
     def __init__(self, rows: Tensor, heads: Heads) -> None:
-        """`rows` is `(capacity, 2 * inner)` of unused memory; it is doubled when it runs out."""
         self.rows, self.heads, self.used = rows, heads, 0
 
-    def attend(self, projected: Tensor, scope: CacheScope) -> Tensor:
-        """Append the keys and values of `(hypotheses, 3 * inner)`, then attend from its queries."""
+    def append(self, projected: Tensor) -> Tensor:
+        """Keep the keys and values of `(tokens, 3 * inner)`, and pass it on."""
         end = self.used + len(projected)
         if end > len(self.rows):
             larger = self.rows.new_empty(2 * end, self.rows.shape[1])
@@ -22,4 +26,43 @@ class LayerCache:
             self.rows = larger
         self.rows[self.used : end] = projected[:, self.heads.inner :]
         self.used = end
+        return projected
+
+    def attend(self, projected: Tensor, scope: CacheScope) -> Tensor:
+        self.append(projected)
         return attend_cached(projected, self.rows, self.heads, scope)
+
+
+@dataclass(frozen=True)
+class History:
+    """What each hypothesis has seen. It lists its ancestors' rows, so reordering copies no keys or values."""
+
+    caches: list[_LayerCache]
+    scope: CacheScope
+
+    @staticmethod
+    def begin(
+        stack: Stack, prompts: Packing, dtype: torch.dtype, capacity: int
+    ) -> tuple[list[Attend], "History"]:
+        """The history of `prompts`, which may be empty, once the stack has run with these functions."""
+        heads, device = stack.config.attention, prompts.offsets.device
+        rows = (torch.empty(capacity, 2 * heads.inner, dtype=dtype, device=device) for _ in stack.blocks)
+        caches = [_LayerCache(memory, heads) for memory in rows]
+        attend = stack.within(prompts)[0]
+        recording = [partial(lambda cache, projected: attend(cache.append(projected)), c) for c in caches]
+        return list(recording), History(caches, CacheScope.of(prompts))
+
+    def extend(self, stack: Stack) -> tuple[list[Attend], "History"]:
+        """Like `begin`, for one more token of each hypothesis."""
+        rows, counts, _ = self.scope
+        newest = torch.arange(self.caches[0].used, self.caches[0].used + len(rows), device=rows.device)
+        bias = stack.position_bias(-rows.shape[1], 0) if stack.position_bias else None
+        scope = CacheScope(torch.cat([rows, newest[:, None]], dim=1), counts + 1, bias)
+        return [partial(cache.attend, scope=scope) for cache in self.caches], History(self.caches, scope)
+
+    def select(self, index: Tensor) -> "History":
+        return History(self.caches, self.scope.select(index))
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.caches[0].rows.dtype

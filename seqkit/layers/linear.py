@@ -25,6 +25,16 @@ class Linear(nn.Module):
         return functional.linear(values, self.weight.to(values.dtype), bias)
 
 
+@torch.no_grad()
+def initialise(model: nn.Module, seed: int) -> None:
+    """Fill every matrix. Small sublayers start a model near the identity, so it can take high rates."""
+    generator = torch.Generator().manual_seed(seed)
+    for name, parameter in model.named_parameters():
+        if parameter.ndim == 2:
+            gain = 1.0 if name.endswith(("source_embedding", "target_embedding", "token_embedding")) else 0.5
+            parameter.normal_(std=gain * parameter.shape[1] ** -0.5, generator=generator)
+
+
 class _FrozenLinear(nn.Module):
     def __init__(self, product: Product) -> None:
         super().__init__()

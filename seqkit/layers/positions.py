@@ -37,3 +37,24 @@ class RelativeBias(nn.Module):
         """`(heads, last - first + 1)` for that range of key position minus query position."""
         distances = torch.arange(first, last + 1, device=self.table.device).clamp(-self.reach, self.reach)
         return self.table[self.buckets[distances + self.reach]].T.contiguous()
+
+
+class DistanceBias(nn.Module):
+    """A fixed attention bias towards near tokens, which a small model would be slow to learn.
+
+    Heads come in pairs, centred on the previous and the next token. Each pair reaches further than the last.
+    """
+
+    steepness: Tensor
+    centres: Tensor
+
+    def __init__(self, heads: int) -> None:
+        super().__init__()
+        numbers = torch.arange(heads)[:, None]
+        self.register_buffer("steepness", 2.0 / (1 + numbers // 2) ** 2, persistent=False)
+        self.register_buffer("centres", 2 * (numbers % 2) - 1, persistent=False)
+
+    def forward(self, first: int, last: int) -> Tensor:
+        """As `RelativeBias.forward`."""
+        distances = torch.arange(first, last + 1, device=self.centres.device)
+        return -self.steepness * (distances - self.centres).abs().log1p()

@@ -13,10 +13,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqkit.kernels.attention import Heads
+from seqkit.kernels.attention import Heads, Scope, attend
 from seqkit.kernels.dropout import Noise, dropout
 from seqkit.kernels.norm import add_norm
+from seqkit.kernels.packed import Packing
 from seqkit.layers.linear import Linear
+from seqkit.layers.positions import DistanceBias
 
 # From a projection to the mixed values. The caller decides what is attended to: a batch or a cache.
 Attend = Callable[[Tensor], Tensor]
@@ -46,6 +48,8 @@ class StackConfig:
     norm_epsilon: float = 1e-5
     post_norm: bool = False
     entry_norm: bool = True
+    causal: bool = False
+    distance_bias: bool = False
 
     def __post_init__(self) -> None:
         # Checked before anything is allocated, because these come from other people's files.
@@ -58,6 +62,12 @@ class StackConfig:
     @property
     def attention(self) -> Heads:
         return Heads(self.heads, self.head_width, self.head_width**-0.5 if self.scaled_attention else 1.0)
+
+
+def check_tables(positions: int, *sizes: int) -> None:
+    """Like the checks of `StackConfig`, for a model's embeddings."""
+    if not (16 <= positions <= 16_384 and all(0 < size <= 1_000_000 for size in sizes)):
+        raise ValueError("a model may have 16 to 16,384 positions and 1 to 1,000,000 tokens")
 
 
 class AddNorm(nn.Module):
@@ -88,22 +98,26 @@ class Sublayer(nn.Module):
 
 
 class Block(nn.Module):
-    def __init__(self, config: StackConfig, number: int, reads_source: bool) -> None:
+    def __init__(self, config: StackConfig, number: int, source_width: int) -> None:
         super().__init__()
         inner, wide = config.attention.inner, config.feed_forward_width
         self.self_attention = Sublayer(config, 3 * inner, inner, 3 * number + 1)
-        if reads_source:
+        if source_width:
             self.source_attention = Sublayer(config, inner, inner, 3 * number + 2)
-            self.source_memory = Linear(config.width, 2 * inner, config.bias)
+            self.source_memory = Linear(source_width, 2 * inner, config.bias)
         self.feed_forward = Sublayer(config, 2 * wide if config.gated else wide, wide, 3 * number + 3)
 
 
 class Stack(nn.Module):
-    def __init__(self, config: StackConfig, reads_source: bool = False) -> None:
+    def __init__(
+        self, config: StackConfig, source_width: int = 0, position_bias: nn.Module | None = None
+    ) -> None:
+        """With a `source_width`, each block also attends to another stack's states."""
         super().__init__()
         self.config = config
+        self.position_bias = DistanceBias(config.heads) if config.distance_bias else position_bias
         self.entry_norm = AddNorm(config) if config.entry_norm else None
-        self.blocks = nn.ModuleList(Block(config, number, reads_source) for number in range(config.layers))
+        self.blocks = nn.ModuleList(Block(config, number, source_width) for number in range(config.layers))
 
     def forward(
         self,
@@ -112,8 +126,12 @@ class Stack(nn.Module):
         noise: Noise | None,
         attend_self: Sequence[Attend],
         attend_source: Sequence[Attend] = (),
+        layers: list[Tensor] | None = None,
     ) -> Tensor:
-        """The last layer's states in `dtype`, given an attention function for each block."""
+        """The last layer's states in `dtype`, given an attention function for each block.
+
+        `layers`, if given, gets the float32 input of each block and then the last states.
+        """
         if self.entry_norm is None:
             stream = dropout(embedded, noise)
             hidden = stream.to(dtype)
@@ -121,11 +139,24 @@ class Stack(nn.Module):
             stream, hidden = self.entry_norm(torch.zeros_like(embedded), embedded.to(dtype), noise)
         for number, block in enumerate(self.blocks):
             assert isinstance(block, Block)
+            if layers is not None:
+                layers.append(stream)
             stream, hidden = block.self_attention(stream, hidden, attend_self[number], noise)
             if attend_source:
                 stream, hidden = block.source_attention(stream, hidden, attend_source[number], noise)
             stream, hidden = block.feed_forward(stream, hidden, self._activate, noise)
+        if layers is not None:
+            layers.append(hidden.float())
         return hidden
+
+    def scope(self, packing: Packing) -> Scope:
+        bias = self.position_bias(-packing.longest, packing.longest) if self.position_bias else None
+        return Scope(packing, packing, self.config.causal, bias)
+
+    def within(self, packing: Packing) -> list[Attend]:
+        """Self-attention over whole sequences, for each block."""
+        heads, scope = self.config.attention, self.scope(packing)
+        return [lambda projected: attend(projected, projected, heads, scope)] * self.config.layers
 
     def source_memories(self, encoded: Tensor) -> list[Tensor]:
         """Each block's keys and values of the source: `(source tokens, 2 * inner)`."""

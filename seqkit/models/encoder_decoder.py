@@ -1,8 +1,8 @@
 """The Transformer translator. Marian, T5 and seqkit's presets are configurations of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqkit.kernels.attention import CacheScope, Scope, attend, attend_cached
-from seqkit.kernels.dropout import Noise
 from seqkit.kernels.packed import Packing
-from seqkit.layers.cache import LayerCache
+from seqkit.layers.cache import History
 from seqkit.layers.linear import Linear
 from seqkit.layers.positions import RelativeBias, sinusoids
-from seqkit.layers.stack import Attend, Stack, StackConfig
+from seqkit.layers.scalar_mix import ScalarMix
+from seqkit.layers.sequences import Sequences
+from seqkit.layers.stack import Stack, StackConfig, check_tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,30 +38,21 @@ class EncoderDecoderConfig:
     tied_output: bool = True
     output_bias: bool = False
     output_scale: float = 1.0
+    learned_source_positions: bool = False
+    """The encoder reads its input as a masked LM does: unscaled, and with a table of positions."""
+    feature_layers: int = 0
+    """With `feature_width`, the shape of the further vectors that come with each source token."""
+    feature_width: int = 0
 
     def __post_init__(self) -> None:
         targets = self.target_vocabulary_size or self.vocabulary_size
-        if not all(0 < size <= 1_000_000 for size in (self.vocabulary_size, targets)):
-            raise ValueError("a vocabulary may have 1 to 1,000,000 tokens")
-        if not (
-            16 <= self.max_length <= 16_384
-            and 0 <= self.relative_buckets <= self.relative_reach * 2 <= 32_768
-        ):
-            raise ValueError("a model may have 16 to 16,384 positions")
+        check_tables(
+            self.max_length, self.vocabulary_size, targets, self.feature_layers or 1, self.feature_width or 1
+        )
+        if not 0 <= self.relative_buckets <= self.relative_reach * 2 <= 32_768:
+            raise ValueError("the attention bias may reach up to 16,384 positions")
         if not all(0 <= token < targets for token in (self.start_id, self.end_id, *self.banned_ids)):
             raise ValueError("a special token lies outside the vocabulary")
-
-
-class Sequences(NamedTuple):
-    """A packed batch: `tokens` is `(tokens,)`. `noise` is set when training."""
-
-    tokens: Tensor
-    packing: Packing
-    noise: Noise | None = None
-
-    @staticmethod
-    def of(tokens: np.ndarray, lengths: np.ndarray, device: torch.device) -> "Sequences":
-        return Sequences(torch.from_numpy(tokens).to(device), Packing.of(lengths, device))
 
 
 @dataclass(frozen=True)
@@ -68,93 +60,96 @@ class DecoderState:
     """A row for each hypothesis. States that descend from one `start` share its memories and caches."""
 
     memories: list[Tensor]
-    caches: list[LayerCache]
     source: CacheScope
-    ancestors: Tensor
-    """`(hypotheses, tokens so far)` rows of the caches."""
+    history: History
 
     def select(self, rows: np.ndarray) -> "DecoderState":
-        index = torch.from_numpy(rows).to(self.ancestors.device)
-        source = CacheScope(
-            self.source.rows.index_select(0, index), self.source.counts.index_select(0, index)
-        )
-        return DecoderState(self.memories, self.caches, source, self.ancestors.index_select(0, index))
+        index = torch.from_numpy(rows).to(self.source.rows.device)
+        return DecoderState(self.memories, self.source.select(index), self.history.select(index))
 
 
 class EncoderDecoder(nn.Module):
-    """Weights are float32; each call names the type of its activations. Call `initialise` or load weights."""
+    """Weights are float32; each call names the type of its activations. It starts uninitialised."""
 
     sinusoids: Tensor | None
 
     def __init__(self, config: EncoderDecoderConfig) -> None:
         super().__init__()
         self.config = config
-        width, targets = config.encoder.width, config.target_vocabulary_size
-        self.source_embedding = nn.Parameter(torch.empty(config.vocabulary_size, width))
+        source_width, width, targets = (
+            config.encoder.width,
+            config.decoder.width,
+            config.target_vocabulary_size,
+        )
+        self.source_embedding = nn.Parameter(torch.empty(config.vocabulary_size, source_width))
         self.target_embedding = (
             nn.Parameter(torch.empty(targets, width)) if targets else self.source_embedding
         )
-        self.encoder, self.decoder = Stack(config.encoder), Stack(config.decoder, reads_source=True)
+        buckets, reach = config.relative_buckets, config.relative_reach
+        encoder_bias = RelativeBias(config.encoder.heads, buckets, reach, False) if buckets else None
+        decoder_bias = RelativeBias(config.decoder.heads, buckets, reach, True) if buckets else None
+        self.encoder = Stack(config.encoder, position_bias=encoder_bias)
+        self.decoder = Stack(replace(config.decoder, causal=True), source_width, decoder_bias)
         self.output = Linear(width, len(self.target_embedding), config.output_bias)
         if config.tied_output:
             self.output.weight = self.target_embedding
-        buckets, reach = config.relative_buckets, config.relative_reach
-        self.encoder_bias = RelativeBias(config.encoder.heads, buckets, reach, False) if buckets else None
-        self.decoder_bias = RelativeBias(config.decoder.heads, buckets, reach, True) if buckets else None
-        table = None if buckets else sinusoids(config.max_length, width)
-        self.register_buffer("sinusoids", table, persistent=False)
+        self.register_buffer(
+            "sinusoids", None if buckets else sinusoids(config.max_length, width), persistent=False
+        )
+        if config.learned_source_positions:
+            self.source_positions = nn.Parameter(torch.empty(config.max_length, source_width))
+        if config.feature_layers:
+            self.feature_mix = ScalarMix(config.feature_layers)
+            self.feature_projection = Linear(config.feature_width, source_width, bias=False)
 
-    def initialise(self, seed: int) -> None:
-        generator = torch.Generator().manual_seed(seed)
-        for name, parameter in self.named_parameters():
-            if parameter.ndim == 2:
-                # Small sublayers start the model close to the identity, which lets it take high rates.
-                gain = 1.0 if name.endswith("embedding") else 0.5
-                nn.init.normal_(parameter, std=gain * parameter.shape[1] ** -0.5, generator=generator)
+    def forward(
+        self, source: Sequences, target: Sequences, dtype: torch.dtype, features: Sequence[Tensor] = ()
+    ) -> Tensor:
+        """`(target tokens, width)` states for `output`. Each target begins with the start token.
 
-    def forward(self, source: Sequences, target: Sequences, dtype: torch.dtype) -> Tensor:
-        """`(target tokens, width)` states for `output`. Each target begins with the start token."""
-        heads = self.config.decoder.attention
-        scope = Scope(target.packing, source.packing)
-        attend_source = [
-            partial(attend, memory=m, heads=heads, scope=scope) for m in self._encode(source, dtype)
-        ]
-        attend_self = _self_attention(self.decoder, self.decoder_bias, target.packing, causal=True)
+        `features` has `(source tokens, feature_width)` for each of the config's `feature_layers`.
+        """
+        heads, scope = self.config.decoder.attention, Scope(target.packing, source.packing)
+        memories = self._encode(source, dtype, features)
+        attend_source = [partial(attend, memory=memory, heads=heads, scope=scope) for memory in memories]
         embedded = self._embed(self.target_embedding, target.tokens, target.packing.positions)
+        attend_self = self.decoder.within(target.packing)
         return self._scale(self.decoder(embedded, dtype, target.noise, attend_self, attend_source))
 
-    def start(self, source: Sequences, dtype: torch.dtype, expected_tokens: int) -> DecoderState:
+    def start(
+        self, source: Sequences, dtype: torch.dtype, expected_tokens: int, features: Sequence[Tensor] = ()
+    ) -> DecoderState:
         """A state with one empty hypothesis for each source, and room for `expected_tokens` in all."""
-        heads = self.config.decoder.attention
-        memories = self._encode(source, dtype)
-        # One block, which goes back to the system whole instead of leaving holes in the heap.
-        block = memories[0].new_empty(len(memories), expected_tokens, 2 * heads.inner)
-        caches = [LayerCache(rows, heads) for rows in block]
-        rows = source.packing.padded_rows()
-        return DecoderState(memories, caches, CacheScope(rows, source.packing.lengths), rows[:, :0])
+        nothing = Packing.of(np.zeros(len(source.packing.lengths), np.int64), source.tokens.device)
+        _, history = History.begin(self.decoder, nothing, dtype, expected_tokens)
+        return DecoderState(self._encode(source, dtype, features), CacheScope.of(source.packing), history)
 
     def step(self, state: DecoderState, tokens: np.ndarray) -> tuple[Tensor, DecoderState]:
         """Feed `(hypotheses,)` tokens. Returns `(hypotheses, vocabulary)` logits and the longer state."""
-        heads, device = self.config.decoder.attention, state.ancestors.device
-        position, used = state.ancestors.shape[1], state.caches[0].used
-        newest = torch.arange(used, used + len(tokens), device=device)
-        ancestors = torch.cat([state.ancestors, newest[:, None]], dim=1)
-        bias = self.decoder_bias(-position, 0) if self.decoder_bias else None
-        scope = CacheScope(ancestors, torch.full_like(newest, position + 1), bias)
-        attend_self = [partial(cache.attend, scope=scope) for cache in state.caches]
+        heads, positions = self.config.decoder.attention, state.history.scope.counts
+        attend_self, history = state.history.extend(self.decoder)
         attend_source = [
-            partial(attend_cached, cache=m, heads=heads, scope=state.source) for m in state.memories
+            partial(attend_cached, cache=memory, heads=heads, scope=state.source) for memory in state.memories
         ]
-        embedded = self._embed(self.target_embedding, torch.from_numpy(tokens).to(device), position)
-        hidden = self.decoder(embedded, state.memories[0].dtype, None, attend_self, attend_source)
-        return self.output(self._scale(hidden)), replace(state, ancestors=ancestors)
+        embedded = self._embed(
+            self.target_embedding, torch.from_numpy(tokens).to(positions.device), positions
+        )
+        hidden = self.decoder(embedded, history.dtype, None, attend_self, attend_source)
+        return self.output(self._scale(hidden)), replace(state, history=history)
 
-    def _encode(self, source: Sequences, dtype: torch.dtype) -> list[Tensor]:
-        embedded = self._embed(self.source_embedding, source.tokens, source.packing.positions)
-        attend_self = _self_attention(self.encoder, self.encoder_bias, source.packing, causal=False)
-        return self.decoder.source_memories(self.encoder(embedded, dtype, source.noise, attend_self))
+    def _encode(self, source: Sequences, dtype: torch.dtype, features: Sequence[Tensor]) -> list[Tensor]:
+        tokens, positions = source.tokens, source.packing.positions
+        if self.config.learned_source_positions:
+            embedded = functional.embedding(tokens, self.source_embedding)
+            embedded = embedded + functional.embedding(positions, self.source_positions)
+        else:
+            embedded = self._embed(self.source_embedding, tokens, positions)
+        if self.config.feature_layers:
+            embedded = embedded + self.feature_projection(self.feature_mix(features).to(dtype))
+        encoded = self.encoder(embedded, dtype, source.noise, self.encoder.within(source.packing))
+        return self.decoder.source_memories(encoded)
 
-    def _embed(self, table: Tensor, tokens: Tensor, positions: Tensor | int) -> Tensor:
+    def _embed(self, table: Tensor, tokens: Tensor, positions: Tensor) -> Tensor:
         embedded = functional.embedding(tokens, table)
         if self.config.scaled_embedding:
             embedded = embedded * table.shape[1] ** 0.5
@@ -162,9 +157,3 @@ class EncoderDecoder(nn.Module):
 
     def _scale(self, hidden: Tensor) -> Tensor:
         return hidden if self.config.output_scale == 1 else hidden * self.config.output_scale
-
-
-def _self_attention(stack: Stack, bias: RelativeBias | None, packing: Packing, causal: bool) -> list[Attend]:
-    scope = Scope(packing, packing, causal, bias(-packing.longest, packing.longest) if bias else None)
-    heads = stack.config.attention
-    return [lambda projected: attend(projected, projected, heads, scope)] * stack.config.layers

@@ -52,7 +52,11 @@ class NNLM(nn.Module):
     def forward(
         self, contexts: Tensor, labels: Tensor, dtype: torch.dtype, noise: Noise | None = None
     ) -> Tensor:
-        """The summed loss of `(tokens,)` labels, unless `IGNORED`, given `(tokens, places)` contexts."""
+        """The summed loss of `(tokens,)` labels, some perhaps `IGNORED`, given `(tokens, places)` contexts."""
+        return output_loss(self.states(contexts, dtype, noise), self.outputs, labels, 0.0)
+
+    def states(self, contexts: Tensor, dtype: torch.dtype, noise: Noise | None = None) -> Tensor:
+        """`(tokens, hidden + 1)`, which `outputs` turns into logits."""
         joined = dropout(functional.embedding(contexts, self.vectors).flatten(1), noise)
         hidden = dropout(self.hidden(joined.to(dtype)).tanh(), noise and noise.at(1))
-        return output_loss(functional.pad(hidden, (0, 1), value=1), self.outputs, labels, 0.0)
+        return functional.pad(hidden, (0, 1), value=1)

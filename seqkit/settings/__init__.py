@@ -1,6 +1,7 @@
 """Typed settings: the source of flags, YAML and help."""
 
 from seqkit.settings.commands import Demo, Evaluate, Score, Translate
+from seqkit.settings.elmo import ELMo
 from seqkit.settings.language import (
     GPT,
     MLM,
@@ -11,6 +12,7 @@ from seqkit.settings.language import (
     LanguageTraining,
     TransformerTraining,
 )
+from seqkit.settings.ngram import Ngram
 from seqkit.settings.search import Search
 from seqkit.settings.training import NeuralTraining, Training, Translator
 from seqkit.settings.vectors import (
@@ -32,6 +34,7 @@ __all__ = [
     "NNLM",
     "Analogy",
     "Demo",
+    "ELMo",
     "Embed",
     "Evaluate",
     "Export",
@@ -41,6 +44,7 @@ __all__ = [
     "GloVe",
     "LanguageTraining",
     "NeuralTraining",
+    "Ngram",
     "Plot",
     "Querying",
     "Score",

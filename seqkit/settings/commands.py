@@ -81,7 +81,7 @@ class Evaluate(WordScoring, Scoring, Translating, Parallel):
 
     test: Sequence[str | Path]
     """SOURCE and one or more REFERENCE files, or one TSV, CSV or JSONL file. For vectors: analogy and
-    word-pair files, and for an NNLM also text."""
+    word-pair files, and for a language model: text."""
     output: str | Path | None = None
     """Also save the translations to this file."""
 
@@ -111,7 +111,7 @@ class Score(Scoring, Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class Demo(Threaded):
-    """Train, run and score a small translator on synthetic text, offline."""
+    """Train word vectors, ELMo, a masked LM and a translator in a chain, offline, on synthetic text."""
 
     out: str | Path
-    """Folder for the data and the model."""
+    """Folder for the data and the models."""

@@ -107,6 +107,8 @@ class Translator(Parallel, NeuralTraining):
     --train and --valid each take SOURCE TARGET, or one TSV, CSV or JSONL file.
     """
 
+    base: Annotated[Sequence[str | Path], INCIDENTAL] = field(default_factory=list)
+    """Any of: word vectors for the embeddings, a masked LM for the encoder, and ELMo to read the source."""
     preset: Literal["auto", "tiny", "small", "base", "big"] = "auto"
     """Size of the model. auto suits the amount of data."""
     vocabulary_size: Annotated[int | None, Range(1, 1_000_000)] = None

@@ -16,7 +16,7 @@ from seqkit.errors import InputError
 from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
-from seqkit.models.encoder_decoder import Sequences
+from seqkit.layers.sequences import Sequences
 from seqkit.settings import Search
 from seqkit.settings.commands import Translating
 from seqkit.settings.languages import base_language, split_langs
@@ -75,6 +75,7 @@ class Translator:
         self._device = choose_device(device)
         self._dtype = activation_type(precision, self._device)
         self._model = freeze(parts.model, self._device, self._dtype, int8=precision == "int8")
+        self._context = freeze(parts.context, self._device, self._dtype) if parts.context else None
         self._workers = Workers(threads, self._device)
 
     @classmethod
@@ -189,10 +190,9 @@ class Translator:
     @torch.inference_mode()
     def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
         config, lengths = self._config, np.array([len(source) for source in sources])
-        packed = Sequences.of(np.concatenate(sources), lengths, self._device)
-        state = self._model.start(
-            packed, self._dtype, expected_tokens=len(packed.tokens) * search.beam * 3 // 2
-        )
+        packed = Sequences.of(sources, self._device)
+        features = self._context(packed, self._dtype) if self._context else ()
+        state = self._model.start(packed, self._dtype, len(packed.tokens) * search.beam * 3 // 2, features)
         limits = np.full_like(lengths, search.max_length) if search.max_length else 3 * lengths + 16
         limits = limits.clip(search.min_length, config.max_length - 1)
         special = SpecialTokens(config.start_id, config.end_id, config.banned_ids)

@@ -1,5 +1,7 @@
 """Choosing the tokens that a masked language model predicts."""
 
+import zlib
+
 import numpy as np
 
 from seqkit.text.vocabulary import Vocabulary
@@ -18,6 +20,13 @@ def choose_tokens(
         firsts = np.maximum.accumulate(np.where(vocabulary.opens_word[ids], places, 0))
         draws = draws[places - (places - firsts) % _LONGEST_WORD]
     return draws & (ids[:, None] != vocabulary.control_ids).all(axis=1)
+
+
+def fixed_mask(ids: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
+    """For measuring: 15% of the words, decided by the tokens alone."""
+    return choose_tokens(
+        ids, vocabulary, 0.15, True, np.random.default_rng(zlib.crc32(ids.astype("<i4").tobytes()))
+    )
 
 
 def corrupt(

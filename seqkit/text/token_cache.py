@@ -7,8 +7,8 @@ import hashlib
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -21,7 +21,8 @@ _FORMAT_VERSION = 1
 _COUNTS_BYTES = 4 * 8
 
 
-class Tokens(NamedTuple):
+@dataclass(frozen=True)
+class Tokens:
     tokens: np.ndarray
     index: np.ndarray
     """`(examples, 3)`: the offset in `tokens`, and two numbers of the caller's."""

@@ -49,10 +49,23 @@ class Vocabulary(ABC):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
+    def frame(self, causal: bool) -> tuple[list[int], list[int]]:
+        """What goes before and after a text. GPT-2 was trained with nothing at the start of a text."""
+        if causal:
+            return [] if self.start_id == self.end_id else [self.start_id], []
+        return [self.start_id], [self.end_id]
+
+    def names(self, ids: Sequence[int]) -> list[str]:
+        marks = {self.start_id: "[START]", self.end_id: "[END]"}
+        return [marks.get(token) or self.decode([token]).strip() for token in ids]
+
     @cached_property
     def opens_word(self) -> np.ndarray:
         """`(size + 1,)`: whether a token begins a word or a punctuation mark."""
-        return np.array([not text[:1].isalnum() or text >= _FIRST_CJK for text in [*self.spellings(), ""]])
+        texts = [*self.spellings(), ""]
+        return np.array(
+            [(not text[:1].isalnum() or text >= _FIRST_CJK) and not _later_byte(text) for text in texts]
+        )
 
     @cached_property
     def control_ids(self) -> tuple[int, ...]:
@@ -60,6 +73,10 @@ class Vocabulary(ABC):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+def _later_byte(spelling: str) -> bool:
+    return "\udc80" <= spelling < "\udcc0"
 
 
 def load_vocabulary(folder: Path) -> Vocabulary:
@@ -97,13 +114,7 @@ class PieceVocabulary(Vocabulary):
     @cached_property
     def _lengths(self) -> np.ndarray:
         """Characters in each token. One that is spelt in bytes is counted at its first byte."""
-        return np.array([0 if "\udc80" <= text < "\udcc0" else len(text) for text in self.spellings()])
-
-    @cached_property
-    def opens_word(self) -> np.ndarray:
-        return super().opens_word & np.append(self._lengths > 0, True) | np.isin(
-            range(self.size + 1), self.control_ids
-        )
+        return np.array([0 if _later_byte(text) else len(text) for text in self.spellings()])
 
 
 class HubVocabulary(Vocabulary):

@@ -70,7 +70,9 @@ class Run:
         """Log the saved model as a W&B artifact, if that was asked for. run/ is left out."""
         if self._wandb and self._settings.wandb_artifact:
             with self._surviving_wandb():
-                files = (path for path in self._out.iterdir() if path.is_file())
+                files = (
+                    p for p in self._out.rglob("*") if p.is_file() and not p.is_relative_to(self._folder)
+                )
                 self._wandb.save_model(sorted(path for path in files if not path.name.startswith(".")))
 
     @contextmanager

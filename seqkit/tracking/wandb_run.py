@@ -33,6 +33,7 @@ class WandbRun:
         id_file = folder / "wandb-id"
         run_id = (id_file.exists() and id_file.read_text().strip()) or client.run_id or secrets.token_hex(4)
         offline_group = run_id if keyless or client.mode == "offline" else None
+        self._out = folder.parent
         self._name = folder.resolve().parent.name
         self._run = wandb.init(
             project=settings.wandb,
@@ -80,7 +81,9 @@ class WandbRun:
         )
         for path in files:
             # Otherwise the client keeps two more copies of the weights in the user's home.
-            artifact.add_file(str(path), skip_cache=True, policy="immutable")
+            artifact.add_file(
+                str(path), path.relative_to(self._out).as_posix(), skip_cache=True, policy="immutable"
+            )
         self._run.log_artifact(artifact)
 
     def finish(self, failed: bool) -> None:

@@ -36,9 +36,11 @@ class Recipe:
     learning_rate: float
     weight_decay: float
     dropout: float
+    muon: bool = True
+    """Off for a pretrained model, where small steps are wanted and Muon costs more than it gains."""
 
     def overridden_by(self, settings: NeuralTraining) -> "Recipe":
-        given = {name: getattr(settings, name) for name in vars(self)}
+        given = {name: getattr(settings, name, None) for name in vars(self)}
         return replace(self, **{name: value for name, value in given.items() if value is not None})
 
 
@@ -97,7 +99,7 @@ class Objective(LightningModule, Generic[Model]):
     def configure_optimizers(self) -> MuonAdamW:
         recipe = self.recipe
         return MuonAdamW(
-            self.model, recipe.learning_rate, recipe.weight_decay, self.activations, self.workers
+            self.model, recipe.learning_rate, recipe.weight_decay, self.activations, self.workers, recipe.muon
         )
 
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:

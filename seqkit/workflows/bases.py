@@ -1,5 +1,6 @@
 """`--base`: what kind of model each is, and what static vectors give to a subword model."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,9 @@ from torch import Tensor
 from seqkit import settings
 from seqkit.checkpoints.kinds import kind_of
 from seqkit.errors import InputError
+from seqkit.folder.hub import locate
 from seqkit.layers.pretrained import adapt_vectors
+from seqkit.text.fingerprint import fingerprint
 from seqkit.text.vocabulary import Vocabulary
 from seqkit.tracking.console import notice
 from seqkit.vectors.vectors import Vectors
@@ -18,6 +21,13 @@ from seqkit.vectors.vectors import Vectors
 _WORDS_SPLIT = 100_000
 # Keeping part of the random start separates the tokens that static vectors put almost together.
 _VECTOR_SHARE, _RANDOM_SHARE = 0.8, 0.6
+
+
+def base_fingerprint(bases: Sequence[str | Path]) -> str:
+    """A hash of the bases' files, whatever they are called. Empty for none."""
+    paths = [Path(base) if Path(base).exists() else locate(base) for base in bases]
+    files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    return fingerprint(file for file in files if file.is_file()) if bases else ""
 
 
 def static_base(job: settings.LanguageTraining) -> Vectors | None:
@@ -49,7 +59,7 @@ def start_from_vectors(table: Tensor, vocabulary: Vocabulary, vectors: Vectors, 
     np.add.at(matrix, tokens, vectors.matrix[rows] / counts[tokens, None])
     found = found | (counts > 0)
     if matched < 2:
-        raise InputError(f"{name} has no word in common with the training text. Choose another --base.")
+        raise InputError(f"{name} has none of the words that are to be predicted. Choose another --base.")
 
     adapted = torch.from_numpy(adapt_vectors(matrix, found, table.shape[1], float(table.std())))
     chosen = torch.from_numpy(np.flatnonzero(found))

@@ -1,6 +1,7 @@
 """A first run that needs no data and no network, through the same code as any other."""
 
 from pathlib import Path
+from typing import Any
 
 from seqkit import settings
 from seqkit.errors import InputError
@@ -10,12 +11,13 @@ from seqkit.workflows.synthetic import sentence_pairs
 from seqkit.workflows.train import train
 
 _PAIRS = {"train": 8000, "valid": 200, "test": 200}
-_STEPS = 400
+_STEPS = {"elmo": 60, "mlm": 300, "translator": 400}
 _SHOWN = 3
+_GAP = "On Mondays the ___ sees a cat."
 
 
 def demo(job: settings.Demo) -> str:
-    """Train a translator on synthetic English and German, and report on sentences it has not seen."""
+    """Run the chain on synthetic English and German, and report on sentences that no model has seen."""
     out = Path(job.out)
     pairs, files = sentence_pairs(sum(_PAIRS.values()), seed=1), {}
     for part, count in _PAIRS.items():
@@ -24,28 +26,36 @@ def demo(job: settings.Demo) -> str:
         for path, lines in zip(files[part], zip(*chosen, strict=True), strict=True):
             _write_once(path, list(lines))
 
-    model = out / "translator"
+    def stage(name: str, sides: slice, *bases: str) -> dict[str, Any]:
+        data = {"train": files["train"][sides], "valid": files["valid"][sides], "threads": job.threads}
+        chain = {"base": [out / base for base in bases], "steps": _STEPS[name], "batch_tokens": 1024}
+        return data | chain | {"out": out / name}
+
+    english, both = slice(1), slice(2)
+    # One thread, so that the vectors, and with them every later stage, come out the same each time.
+    vectors = train(
+        settings.Word2Vec(train=files["train"], out=out / "vectors", dim=64, epochs=10, threads=1)
+    )
+    elmo = train(settings.ELMo(**stage("elmo", english, "vectors")))
+    masked = train(settings.MLM(**stage("mlm", english, "vectors"), vocabulary_size=700))
     translator = train(
         settings.Translator(
-            train=files["train"],
-            valid=files["valid"],
-            out=model,
-            langs="en-de",
-            vocabulary_size=800,
-            batch_tokens=1024,
-            steps=_STEPS,
-            threads=job.threads,
+            **stage("translator", both, "vectors", "elmo", "mlm"), langs="en-de", vocabulary_size=700
         )
     )
-    sources = list(read_lines(files["test"][0]))[:_SHOWN]
-    shown = [f"  {s}\n  -> {t.text}" for s, t in zip(sources, translator.translate(sources), strict=True)]
+
+    sources, model = list(read_lines(files["test"][0])), out / "translator"
+    translations = zip(sources, translator.translate(sources[:_SHOWN]), strict=False)
     result = evaluate_translator(settings.Evaluate(model=model, test=files["test"], threads=job.threads))
     return "\n".join(
         [
-            "Synthetic sentences from a small grammar, none of them seen in training:",
-            *shown,
+            "Synthetic sentences from a small grammar. Real text is far harder.",
             "",
-            f"On {_PAIRS['test']} of them (real text is far harder):",
+            f"word2vec    nearest to dog: {', '.join(word for word, _ in vectors.similar('dog', _SHOWN))}",
+            f"ELMo        {elmo.perplexity(sources)}",
+            f"masked LM   {_GAP}  {', '.join(text for text, _ in masked.fill([_GAP], _SHOWN)[0])}",
+            f"translator  built on all three, on {len(sources)} new sentences:",
+            *(f"  {source}\n  -> {translation.text}" for source, translation in translations),
             str(result),
             "",
             f"Try it: seqkit translate --model {model} --input {files['test'][0]}",

@@ -34,8 +34,6 @@ class VectorScores:
 
 
 def evaluate_vectors(job: settings.Evaluate) -> VectorScores:
-    if job.output:
-        raise InputError("--output saves translations, and vectors make none. Leave it out.")
     vectors, scores = Vectors.load(job.model, job.encoding), VectorScores({})
     for path in map(str, job.test):
         if (kind := kind_of_test(path, job.encoding)) != "text":

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 from seqkit import settings
+from seqkit.errors import InputError
 from seqkit.folder.claim import claim
 from seqkit.folder.model import CONFIG
 from seqkit.text.fingerprint import fingerprint
@@ -13,6 +16,7 @@ from seqkit.tracking.console import notice
 from seqkit.tracking.run import Run
 
 if TYPE_CHECKING:
+    from seqkit.tasks.language_model import LanguageModel
     from seqkit.tasks.translator import Translator
     from seqkit.training.objective import Objective
     from seqkit.vectors.vectors import Vectors
@@ -24,16 +28,43 @@ _FINISHED = "finished"
 def train(job: settings.Translator) -> "Translator": ...
 @overload
 def train(job: settings.StaticTraining) -> "Vectors": ...
-def train(job: settings.Translator | settings.StaticTraining) -> "Translator | Vectors":
+@overload
+def train(job: settings.LanguageTraining | settings.Ngram) -> "LanguageModel": ...
+def train(job: settings.Training) -> "Translator | Vectors | LanguageModel":
     """Train a model into `job.out` and return it. The same call again resumes, or returns what is there."""
     started = time.monotonic()
     if isinstance(job, settings.StaticTraining):
         return _train_static(job, started)
+    if not isinstance(job, settings.Translator):
+        return _train_language_model(job, started)
     from seqkit.tasks.translator import Translator
     from seqkit.workflows.train_translator import translation_objective
 
     _with_lightning(job, "translator", lambda: translation_objective(job), started)
     return Translator.load(Path(job.out), device=job.device, threads=job.threads)
+
+
+def _train_language_model(given: settings.Training, started: float) -> "LanguageModel":
+    from seqkit.tasks.language_model import LanguageModel
+    from seqkit.workflows.train_vectors import files_in
+
+    job = replace(given, train=files_in(given.train, given.out), valid=files_in(given.valid, given.out))
+    if isinstance(job, settings.Ngram):
+        from seqkit.workflows.train_ngram import train_ngram
+
+        _in_folder(job, "ngram", partial(train_ngram, job))
+    elif isinstance(job, settings.ELMo):
+        from seqkit.workflows.train_elmo import elmo_objective
+
+        _with_lightning(job, "elmo", partial(elmo_objective, job), started)
+    elif isinstance(job, settings.MLM | settings.GPT):
+        from seqkit.workflows.train_transformer import transformer_objective
+
+        kind = "gpt" if isinstance(job, settings.GPT) else "mlm"
+        _with_lightning(job, kind, partial(transformer_objective, job), started)
+    else:
+        raise InputError("Give the settings of a kind of model, such as settings.Translator.")
+    return LanguageModel.load(Path(job.out), device=getattr(job, "device", "auto"), threads=job.threads)
 
 
 def _train_static(given: settings.StaticTraining, started: float) -> "Vectors":
@@ -68,6 +99,10 @@ def _with_lightning(
 
 def _in_folder(job: settings.Training, kind: str, work: Callable[[Run], None]) -> None:
     data = {"train": fingerprint(job.train), "valid": fingerprint(job.valid)}
+    if bases := getattr(job, "base", ()):
+        from seqkit.workflows.bases import base_fingerprint
+
+        data["base"] = base_fingerprint(bases)
     with claim(job.out, kind, job.identity() | data) as folder:
         if (folder / _FINISHED).exists() and Path(job.out, CONFIG).exists():
             notice(f"{job.out} already holds the finished model. To train again, choose another --out.")

@@ -1,27 +1,21 @@
 """From parallel text to a trained translator."""
 
 import hashlib
-import time
+from dataclasses import replace
 from functools import partial
-from itertools import chain
-from pathlib import Path
 
 from seqkit import settings
 from seqkit.errors import InputError
-from seqkit.folder.model import RUN
 from seqkit.metrics.translation import score_translations
-from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
 from seqkit.text.fingerprint import fingerprint
 from seqkit.text.pair_cache import EncodedPairs, encode_pairs
 from seqkit.text.parallel import read_pairs, read_test_set
-from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords, train_subwords
-from seqkit.tracking.console import notice
-from seqkit.training.trainer import is_first_process
+from seqkit.text.subwords import train_subwords
 from seqkit.training.translation import TranslationObjective
+from seqkit.workflows.bases import base_fingerprint
+from seqkit.workflows.new_translator import TranslatorBases, new_translator
+from seqkit.workflows.preparing import announce, shared_subwords
 from seqkit.workflows.presets import PRESETS, choose_preset
-
-# A model may be asked to translate longer sentences than it was trained on.
-_FEWEST_POSITIONS = 64
 
 
 def translation_objective(job: settings.Translator) -> TranslationObjective:
@@ -36,49 +30,39 @@ def translation_objective(job: settings.Translator) -> TranslationObjective:
     name = choose_preset(job.preset, sum(len(source) + len(target) for source, target in read(job.train)))
     preset = PRESETS[name]
 
-    # Kept in run/, so that a resumed run and the other processes get the very same vocabulary.
-    folder = Path(job.out, RUN)
-    while not (is_first_process() or (folder / SUBWORDS).exists()):
-        time.sleep(0.2)
-    if not (folder / SUBWORDS).exists():
-        lines, size = chain.from_iterable(read(job.train)), job.vocabulary_size or preset.vocabulary_size
-        save_subwords(folder, train_subwords(lines, size, seed=job.seed, threads=job.threads or 4))
-    subwords = Subwords.load(folder / SUBWORDS, job.threads)
-    vocabulary = hashlib.sha256(subwords.model).hexdigest()
+    bases = TranslatorBases.load(job)
+    # A masked LM brings the vocabulary of the source.
+    lines = (line for pair in read(job.train) for line in (pair[1:] if bases.masked else pair))
+    size, threads = job.vocabulary_size or preset.vocabulary_size, job.threads or 4
+    subwords = shared_subwords(job, lambda: train_subwords(lines, size, seed=job.seed, threads=threads))
+    parts = new_translator(job, preset, subwords, bases)
+
+    vocabulary = hashlib.sha256(subwords.model).hexdigest() + base_fingerprint(job.base)
     key = f"{fingerprint(job.train)} {job.encoding} {job.columns} {job.langs} {vocabulary}"
-    pairs = encode_pairs(partial(read, job.train), subwords, key=key, max_length=job.max_length)
+    longest = min(job.max_length, parts.model.config.max_length)
+    pairs = encode_pairs(partial(read, job.train), parts.tokenizer, key=key, max_length=longest)
     if not len(pairs):
         raise InputError(
-            f"No pair is left to train on.{_dropped(pairs, job)} Check --train and --max-length."
+            f"No pair is left to train on.{_dropped(pairs, longest)} Check --train and --max-length."
         )
-
-    model = EncoderDecoder(
-        EncoderDecoderConfig(
-            encoder=preset.stack(preset.encoder_layers),
-            decoder=preset.stack(preset.decoder_layers),
-            vocabulary_size=subwords.size,
-            max_length=max(job.max_length, _FEWEST_POSITIONS),
-            start_id=subwords.start_id,
-            end_id=subwords.end_id,
-            banned_ids=subwords.banned_ids,
-        )
+    announce(
+        job,
+        f"the {name} preset",
+        parts.model,
+        subwords.size,
+        f"{len(pairs):,} pairs.{_dropped(pairs, longest)}",
     )
-    model.initialise(job.seed)
-    if is_first_process():
-        weights = sum(parameter.numel() for parameter in model.parameters())
-        notice(
-            f"Training the {name} preset ({weights / 1e6:.1f}M weights, {subwords.size:,} subwords) "
-            f"on {len(pairs):,} pairs.{_dropped(pairs, job)}"
-        )
-        if not job.valid:
-            notice("Without --valid there is no validation or early stopping, and the last model is kept.")
-    recipe = preset.recipe(int(pairs.target_lengths.sum())).overridden_by(job)
-    return TranslationObjective(model, subwords, pairs, sources, references, recipe, job)
+    recipe = preset.recipe(int(pairs.target_lengths.sum()))
+    if bases.masked:
+        # The wider a pretrained encoder, the smaller the steps that leave its knowledge intact.
+        ratio = min(1.0, preset.width / parts.model.config.encoder.width)
+        recipe = replace(recipe, learning_rate=recipe.learning_rate * ratio**2)
+    return TranslationObjective(parts, pairs, sources, references, recipe.overridden_by(job), job)
 
 
-def _dropped(pairs: EncodedPairs, job: settings.Translator) -> str:
+def _dropped(pairs: EncodedPairs, longest: int) -> str:
     reasons = {
         "an empty side": pairs.dropped_empty,
-        f"a side over {job.max_length} subwords": pairs.dropped_long,
+        f"a side over {longest} subwords": pairs.dropped_long,
     }
     return "".join(f" Dropped {count:,} with {reason}." for reason, count in reasons.items() if count)

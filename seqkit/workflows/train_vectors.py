@@ -74,9 +74,9 @@ def read_corpora(job: settings.StaticTraining) -> tuple[Splitter, Corpus, Corpus
 def with_plain_files(job: Job) -> Iterator[Job]:
     """The same job with each folder replaced by its files, and token lists by a temporary file."""
     train: Any = job.train
-    valid = _files(job.valid, job.out)
+    valid = files_in(job.valid, job.out)
     if not job.has_token_lists:
-        yield replace(job, train=_files(train, job.out), valid=valid)
+        yield replace(job, train=files_in(train, job.out), valid=valid)
         return
     with tempfile.TemporaryDirectory(dir=cache_dir()) as folder:
         path = Path(folder, "the token lists")
@@ -84,7 +84,7 @@ def with_plain_files(job: Job) -> Iterator[Job]:
         yield replace(job, train=[path], valid=valid, tokenizer=tokenizer, encoding="utf-8")
 
 
-def _files(paths: Sequence[str | Path], out: str | Path) -> list[Path]:
+def files_in(paths: Sequence[str | Path], out: str | Path) -> list[Path]:
     """A folder's files come in order of name, without hidden ones and those of the model itself."""
     files = []
     for path in map(Path, paths):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from seqkit.models.encoder_decoder import Sequences
+from seqkit.layers.sequences import Sequences
 
 
 @pytest.fixture(scope="session")
@@ -10,7 +10,7 @@ def logit_gap():
     """A function giving the largest gap between our logits, cached or not, and those of transformers."""
 
     def packed(rows):
-        return Sequences.of(np.concatenate(rows), np.array([len(row) for row in rows]), torch.device("cpu"))
+        return Sequences.of(rows, torch.device("cpu"))
 
     @torch.no_grad()
     def gap(parts, reference, sources, targets):

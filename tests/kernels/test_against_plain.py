@@ -106,12 +106,13 @@ def test_cached_attention(dtype, biased):
 @both_types
 @pytest.mark.parametrize("size", [5, 32, 101])
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_output_loss(dtype, size, smoothing):
+@pytest.mark.parametrize("biased", [False, True])
+def test_output_loss(dtype, size, smoothing, biased):
     labels = torch.randint(loss.IGNORED, size, (700,))
     assert_same_function(
-        lambda *inputs: loss.output_loss(*inputs, labels, smoothing),
-        lambda *inputs: loss.plain_output_loss(*inputs, labels, smoothing),
-        [torch.randn(700, 16).to(dtype), torch.randn(size, 16)],
+        lambda hidden, weight, *bias: loss.output_loss(hidden, weight, labels, smoothing, *bias),
+        lambda hidden, weight, *bias: loss.plain_output_loss(hidden, weight, labels, smoothing, *bias),
+        [torch.randn(700, 16).to(dtype), torch.randn(size, 16), torch.randn(size)][: 2 + biased],
         dtype,
     )
 

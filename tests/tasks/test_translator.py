@@ -12,7 +12,7 @@ import torch
 from seqkit import InputError, Translator
 from seqkit.checkpoints.translator import load_translator
 from seqkit.decoding.beam import SpecialTokens, beam_search
-from seqkit.models.encoder_decoder import Sequences
+from seqkit.layers.sequences import Sequences
 from seqkit.settings import Search
 from seqkit.text.lines import read_lines
 
@@ -49,7 +49,7 @@ def test_cached_search_scores_equal_an_uncached_pass(trained, lines):
     model, config = parts.model, parts.model.config
 
     def packed(*rows):
-        return Sequences.of(np.concatenate(rows), np.array([len(row) for row in rows]), torch.device("cpu"))
+        return Sequences.of(rows, torch.device("cpu"))
 
     sources = parts.tokenizer.encode_source(lines[:6])
     state = model.start(packed(*sources), torch.float32, expected_tokens=1)

@@ -3,6 +3,8 @@
 Queries are the first `inner` columns of their array; keys and values are the last `2 * inner` of theirs.
 """
 
+from typing import Any
+
 import numpy as np
 
 from seqkit.kernels.cpu.jit import kernel
@@ -57,18 +59,34 @@ def _multiply(
     for row in range(0, rows, 4):
         # Unsigned indices spare numba its check for negative ones.
         r0, r1, r2, r3 = np.uintp(row), np.uintp(row + 1), np.uintp(row + 2), np.uintp(row + 3)
-        for column in range(0, columns, LANES):
-            sum0 = sum1 = sum2 = sum3 = splat(0)
+        column = 0
+        while column + LANES < columns:  # Eight sums at once keep both multipliers busy.
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(0)
             for index in range(np.uintp(depth)):
-                value = load(right, (index, column))
-                sum0 += value * left[r0, index]
-                sum1 += value * left[r1, index]
-                sum2 += value * left[r2, index]
-                sum3 += value * left[r3, index]
-            store(out, (r0, column), sum0)
-            store(out, (r1, column), sum1)
-            store(out, (r2, column), sum2)
-            store(out, (r3, column), sum3)
+                a, b = load(right, (index, column)), load(right, (index, column + LANES))
+                x0, x1, x2, x3 = left[r0, index], left[r1, index], left[r2, index], left[r3, index]
+                a0, a1, a2, a3 = a0 + a * x0, a1 + a * x1, a2 + a * x2, a3 + a * x3
+                b0, b1, b2, b3 = b0 + b * x0, b1 + b * x1, b2 + b * x2, b3 + b * x3
+            _store_tile(out, row, column, a0, a1, a2, a3)
+            _store_tile(out, row, column + LANES, b0, b1, b2, b3)
+            column += 2 * LANES
+        if column < columns:
+            a0 = a1 = a2 = a3 = splat(0)
+            for index in range(np.uintp(depth)):
+                a = load(right, (index, column))
+                x0, x1, x2, x3 = left[r0, index], left[r1, index], left[r2, index], left[r3, index]
+                a0, a1, a2, a3 = a0 + a * x0, a1 + a * x1, a2 + a * x2, a3 + a * x3
+            _store_tile(out, row, column, a0, a1, a2, a3)
+
+
+@kernel
+def _store_tile(
+    out: np.ndarray, row: int, column: int, first: Any, second: Any, third: Any, fourth: Any
+) -> None:
+    store(out, (row, column), first)
+    store(out, (row + 1, column), second)
+    store(out, (row + 2, column), third)
+    store(out, (row + 3, column), fourth)
 
 
 @kernel

@@ -24,19 +24,22 @@ def forward(
     weights = np.zeros((heads, rows.shape[1] + LANES), np.float32)
     for index in range(len(queries)):
         count = counts[index]
+        first = rows.shape[1] - count
         for column in range(0, inner, LANES):
             store(query, column, load(queries, (index, column)) * scale)
             store(mixed, column, splat(0))
         for place in range(count):
-            row = rows[index, place]
+            row = rows[index, first + place]
             for head in range(heads):
                 products = splat(0)
                 for column in range(head * width, (head + 1) * width, LANES):
                     products += load(query, column) * load(memory, (row, column))
-                weights[head, place] = total(products) + (bias[head, place] if len(bias) else np.float32(0))
+                weights[head, place] = total(products) + (
+                    bias[head, first + place] if len(bias) else np.float32(0)
+                )
         softmax_rows(weights, heads, count, np.bool_(False))
         for place in range(count):
-            row = rows[index, place]
+            row = rows[index, first + place]
             for head in range(heads):
                 weight = splat(weights[head, place])
                 for column in range(head * width, (head + 1) * width, LANES):

@@ -1,0 +1,140 @@
+"""Saving, opening and exporting masked LMs and GPTs."""
+
+import re
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqkit.checkpoints import bert, gpt2
+from seqkit.checkpoints.foreign import blaming_config, take_modules
+from seqkit.checkpoints.weights import Weights, save_weights
+from seqkit.errors import InputError
+from seqkit.folder.atomic import replacing
+from seqkit.folder.hub import locate
+from seqkit.folder.model import CONFIG, WEIGHTS, read_config, write_config, write_json
+from seqkit.layers.stack import StackConfig
+from seqkit.models.transformer import Transformer, TransformerConfig
+from seqkit.text.vocabulary import Vocabulary, load_vocabulary
+
+# Heads for other tasks, buffers, and second names of the output bias.
+_UNUSED = re.compile(
+    r"(pre_classifier|classifier|qa_outputs|score|\w+\.pooler|cls\.seq_relationship)\..*"
+    r"|.*\.(position_ids|attn\.bias|attn\.masked_bias|decoder\.bias)"
+)
+_BODY = re.compile(r"(embeddings|encoder|pooler|transformer\.layer|wte|wpe|h|ln_f)\.")
+_TIED = "cls.predictions.decoder.weight", "lm_head.decoder.weight", "vocab_projector.weight", "lm_head.weight"
+_ARCHITECTURES = {
+    "bert": "BertForMaskedLM",
+    "distilbert": "DistilBertForMaskedLM",
+    "roberta": "RobertaForMaskedLM",
+    "xlm-roberta": "XLMRobertaForMaskedLM",
+    "gpt2": "GPT2LMHeadModel",
+}
+
+
+@dataclass(frozen=True)
+class TransformerParts:
+    model: Transformer
+    vocabulary: Vocabulary
+    foreign: dict[str, Any] | None = None
+    """Its config.json for transformers, if it has a design that transformers knows."""
+
+
+def save_transformer(folder: Path, parts: TransformerParts) -> None:
+    config = parts.model.config
+    parts.vocabulary.save(folder)
+    save_weights(folder, parts.model)
+    write_config(
+        folder, "gpt" if config.stack.causal else "mlm", {"model": asdict(config), "foreign": parts.foreign}
+    )
+
+
+def load_transformer(model: str | Path) -> TransformerParts:
+    """From a folder or hub name for which `kind_of` gives mlm or gpt."""
+    folder = locate(model)
+    config, weights = read_config(folder), Weights(folder)
+    with blaming_config(folder):
+        if "kind" in config:
+            shape = config["model"] | {"stack": StackConfig(**config["model"]["stack"])}
+            network, foreign = Transformer(TransformerConfig(**shape)), config["foreign"]
+            weights.fill(network, {name: weights.take(name) for name, _ in network.named_parameters()})
+        else:
+            network, foreign = _imported(config, weights), config
+    vocabulary = load_vocabulary(folder)
+    if vocabulary.size > network.config.vocabulary_size:
+        raise InputError(
+            f"{model}: the tokenizer has more tokens than the model. They do not belong together."
+        )
+    return TransformerParts(network, vocabulary, foreign)
+
+
+def without_heads(model: Transformer) -> Transformer:
+    """The same embeddings and stack, for a caller that wants only states."""
+    body = Transformer(replace(model.config, head="none", next_sentence=False))
+    body.load_state_dict(model.state_dict(), strict=False, assign=True)
+    return body
+
+
+def export_transformer(parts: TransformerParts, folder: Path) -> None:
+    """Write a folder that transformers opens."""
+    foreign, model = parts.foreign, parts.model
+    if not foreign or model.config.head == "none":
+        raise InputError(
+            "Only a language model with a design that transformers knows can be exported. "
+            "Train with --preset bert or bert-mini, or from a Hugging Face --base."
+        )
+    lone, modules = _names(foreign, model.config)
+    ours = _turned(foreign, {name: parameter.detach() for name, parameter in model.named_parameters()})
+    ours["position_embedding"] = functional.pad(
+        ours["position_embedding"], (0, 0, bert.unused_positions(foreign), 0)
+    )
+    tensors = {theirs: ours[name] for name, theirs in lone.items()} | {
+        f"{name}.{kind}": part.contiguous().clone()
+        for module, theirs in modules.items()
+        for kind in ("weight", "bias")
+        for name, part in zip(theirs, ours[f"{module}.{kind}"].chunk(len(theirs)), strict=True)
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    parts.vocabulary.save(folder)
+    with replacing(folder / WEIGHTS) as temporary:
+        safetensors.torch.save_file(tensors, temporary, {"format": "pt"})
+    architecture = (
+        "BertForPreTraining" if model.config.next_sentence else _ARCHITECTURES[foreign["model_type"]]
+    )
+    write_json(folder / CONFIG, foreign | {"architectures": [architecture], "dtype": "float32"})
+
+
+def _imported(foreign: dict[str, Any], weights: Weights) -> Transformer:
+    is_gpt2 = foreign["model_type"] == "gpt2"
+    body = "transformer" if is_gpt2 else bert.family(foreign)
+
+    def usual(name: str) -> str:
+        """A model saved without its head has no prefix, and old ones have other names in a norm."""
+        name = re.sub(r"\.gamma$", ".weight", re.sub(r"\.beta$", ".bias", name))
+        return f"{body}.{name}" if _BODY.match(name) else name
+
+    weights.rename(usual)
+    model = Transformer(gpt2.shape(foreign) if is_gpt2 else bert.shape(foreign, weights))
+    lone, modules = _names(foreign, model.config)
+    tensors = {"token_embedding": weights.take_tied(lone.pop("token_embedding"), *_TIED)}
+    tensors |= {ours: weights.take(theirs) for ours, theirs in lone.items()}
+    tensors["position_embedding"] = tensors["position_embedding"][bert.unused_positions(foreign) :]
+    tensors |= take_modules(weights, modules, bias=True)
+    weights.discard(*filter(_UNUSED.fullmatch, weights.names()))
+    weights.fill(model, _turned(foreign, tensors))
+    return model
+
+
+def _names(foreign: dict[str, Any], config: TransformerConfig) -> tuple[dict[str, str], dict[str, list[str]]]:
+    return gpt2.names(config) if foreign["model_type"] == "gpt2" else bert.names(foreign, config)
+
+
+def _turned(foreign: dict[str, Any], tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    """GPT-2 stores its matrices as (inputs, outputs)."""
+    if foreign["model_type"] != "gpt2":
+        return tensors
+    return {name: t.t().contiguous() if ".blocks." in name else t for name, t in tensors.items()}

@@ -1,0 +1,73 @@
+"""Static vectors and Transformers as word encoders."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqkit.layers.sequences import Sequences
+from seqkit.models.transformer import Transformer
+from seqkit.models.word_encoder import WordEncoder
+from seqkit.text.spans import Words, overlapping
+from seqkit.text.vocabulary import Vocabulary
+from seqkit.text.windows import windows
+from seqkit.vectors.vectors import Vectors
+
+
+class StaticEncoder(WordEncoder):
+    """A word without a vector gets zeros."""
+
+    def __init__(self, vectors: Vectors) -> None:
+        super().__init__()
+        self.dim, self.depth = vectors.dim, 1
+        # A closure, so that a copy of this module does not copy the mapped matrix.
+        self._look_up = lambda words: vectors.embedding_matrix(words).matrix
+        self._split = Words.split if vectors.splitter.subwords else vectors.splitter.split
+
+    def split(self, line: str) -> Sequence[str]:
+        return self._split(line)
+
+    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+        return [torch.from_numpy(self._look_up([word for sentence in sentences for word in sentence]))]
+
+
+class TransformerEncoder(WordEncoder):
+    """A word's vector is the mean over its subwords. Long text is read in overlapping windows."""
+
+    def __init__(self, model: Transformer, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        self.model, self._vocabulary = model, vocabulary
+        self.dim, self.depth = model.config.stack.width, model.config.stack.layers + 1
+
+    def split(self, line: str) -> Sequence[str]:
+        return Words.split(line)
+
+    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+        vocabulary, config, device = self._vocabulary, self.model.config, self.model.token_embedding.device
+        causal = config.stack.causal
+        before, after = vocabulary.frame(causal)
+        rows, members, sizes, offset = list[list[int]](), list[np.ndarray](), list[np.ndarray](), 0
+        for sentence in sentences:
+            words = sentence if isinstance(sentence, Words) else Words.joined(sentence)
+            ids, spans = vocabulary.encode_with_spans(words.text)
+            # Text that the tokenizer drops altogether still needs a state.
+            ids, places = ids or [vocabulary.end_id], []
+            for start, stop, first, last in windows(
+                len(ids), config.max_length - len(before + after), causal
+            ):
+                places.append(offset + len(before) + np.arange(first - start, last - start))
+                rows.append([*before, *ids[start:stop], *after])
+                offset += len(rows[-1])
+            # A word with no subword of its own, such as a zero-width space, borrows its neighbour's.
+            firsts, stops = overlapping(spans, words.spans)
+            firsts = firsts.clip(max=len(ids) - 1)
+            sizes.append(counts := (stops - firsts).clip(1))
+            tokens = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+            members.append(np.concatenate(places)[tokens])
+        layers: list[Tensor] = []
+        self.model(Sequences.of(rows, device), dtype, layers=layers)
+        bags = np.concatenate(members), np.concatenate([[0], *sizes]).cumsum()[:-1]
+        indices, starts = (torch.from_numpy(part).to(device) for part in bags)
+        return [functional.embedding_bag(indices, states, starts, mode="mean") for states in layers]

@@ -1,0 +1,101 @@
+"""`seqkit.Embedder`: vectors for words and lines, from any model or a stack of several."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from seqkit.checkpoints.encoder import load_encoder
+from seqkit.errors import InputError
+from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import freeze
+from seqkit.settings import Embed
+from seqkit.tasks.runner import in_batches
+from seqkit.text.spans import Words
+
+Text = str | Sequence[str]
+"""A line, or its words."""
+
+
+class WordVectors(NamedTuple):
+    words: list[str]
+    vectors: np.ndarray
+    """`(words, dim)`."""
+
+
+class Embedder:
+    """`dim` is the sum of the models' widths. A lone string counts as a list of one."""
+
+    def __init__(self, job: Embed) -> None:
+        """Use `Embedder.load`."""
+        device = choose_device(job.device)
+        self._dtype, self._workers = activation_type(job.precision, device), Workers(job.threads, device)
+        self._encoders = [
+            freeze(load_encoder(m), device, self._dtype, job.precision == "int8") for m in job.model
+        ]
+        self.dim = sum(encoder.dim for encoder in self._encoders)
+        layers = job.layers or [-1]
+        self._mix = list(zip(layers, job.layer_weights or [1 / len(layers)] * len(layers), strict=True))
+        for model, encoder in zip(job.model, self._encoders, strict=True):
+            if encoder.depth > 1 and not all(-encoder.depth <= layer < encoder.depth for layer in layers):
+                raise InputError(f"{model} has layers 0 to {encoder.depth - 1}. Change --layers.")
+        # The models of a stack must agree on the words.
+        self._split = self._encoders[0].split if len(self._encoders) == 1 else Words.split
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path | Sequence[str | Path],
+        *,
+        layers: Sequence[int] = (),
+        layer_weights: Sequence[float] = (),
+        precision: Literal["auto", "fp32", "bf16", "int8"] = "auto",
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> Self:
+        """Open one model or several. See `seqkit embed --help`."""
+        models = [model] if isinstance(model, str | Path) else model
+        return cls(
+            Embed(
+                model=models,
+                layers=layers,
+                layer_weights=layer_weights,
+                precision=precision,
+                device=device,
+                threads=threads,
+            )
+        )
+
+    def words(self, texts: Iterable[Text]) -> list[WordVectors]:
+        """The words of each text, and a vector for each."""
+        sentences = self._sentences(texts)
+        vectors = self._embed(sentences, pooled=False)
+        return [WordVectors(list(words), rows) for words, rows in zip(sentences, vectors, strict=True)]
+
+    def sentences(self, texts: Iterable[Text]) -> np.ndarray:
+        """`(texts, dim)`: the mean of each text's word vectors, or zeros if it has no words."""
+        return np.array(self._embed(self._sentences(texts), pooled=True), np.float32).reshape(-1, self.dim)
+
+    def _sentences(self, texts: Iterable[Text]) -> list[Sequence[str]]:
+        return [
+            self._split(t) if isinstance(t, str) else t
+            for t in ([texts] if isinstance(texts, str) else texts)
+        ]
+
+    def _embed(self, sentences: list[Sequence[str]], pooled: bool) -> list[np.ndarray]:
+        def run(batch: np.ndarray) -> list[np.ndarray]:
+            filled = [sentences[number] for number in batch if len(sentences[number])]
+            parts = [self._mixed(encoder(filled, self._dtype)) for encoder in self._encoders if filled]
+            joined = np.hstack(parts) if parts else np.empty((0, self.dim), np.float32)
+            vectors = np.split(joined, np.cumsum([len(sentences[number]) for number in batch])[:-1])
+            return [rows.sum(axis=0) / max(1, len(rows)) for rows in vectors] if pooled else vectors
+
+        return in_batches(self._workers, [len(sentence) for sentence in sentences], run)
+
+    def _mixed(self, layers: list[torch.Tensor]) -> np.ndarray:
+        if len(layers) == 1:
+            return layers[0].cpu().numpy()
+        return torch.stack([weight * layers[layer] for layer, weight in self._mix]).sum(dim=0).cpu().numpy()

@@ -1,0 +1,128 @@
+"""A Transformer language model prepared for prediction: what the masked and the causal kind share."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seqkit.checkpoints.transformer import TransformerParts
+from seqkit.errors import InputError
+from seqkit.kernels.attention import attention_weights
+from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.topk import best_tokens
+from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import freeze
+from seqkit.layers.sequences import Sequences
+from seqkit.text.batching import sorted_batches
+
+Result = TypeVar("Result")
+
+_BATCH_TOKENS = 2048
+_LOGIT_ROWS = 128
+
+
+class Query(NamedTuple):
+    """How likely is each of `labels` at its place in `ids`?"""
+
+    ids: Sequence[int]
+    places: Sequence[int]
+    labels: Sequence[int]
+
+
+class Attention(NamedTuple):
+    tokens: list[str]
+    weights: np.ndarray
+    """`(layers, heads, tokens, tokens)`; each row adds up to 1."""
+
+
+def in_batches(
+    workers: Workers,
+    lengths: Sequence[int],
+    run: Callable[[np.ndarray], Sequence[Result]],
+    most_items: int = 1 << 30,
+) -> list[Result]:
+    """A result for each item, in order. `run` gets the numbers of a batch, on a worker, without gradients."""
+    budget = min(_BATCH_TOKENS, -(-sum(lengths) // workers.count) + max(lengths, default=0) // 2)
+    batches = sorted_batches(lengths, budget, most_items)
+    results: dict[int, Result] = {}
+    for batch, found in zip(batches, workers.map(torch.inference_mode()(run), batches), strict=True):
+        results.update(zip(batch.tolist(), found, strict=True))
+    return [results[number] for number in range(len(lengths))]
+
+
+class Runner:
+    unit = "subword"
+
+    def __init__(self, parts: TransformerParts, device: str, precision: str, threads: int | None) -> None:
+        if parts.model.config.head == "none":
+            raise InputError(
+                "This model was saved without its language-model head, so it can only embed text."
+            )
+        self.vocabulary, self.config, self.device = (
+            parts.vocabulary,
+            parts.model.config,
+            choose_device(device),
+        )
+        self.dtype = activation_type(precision, self.device)
+        self.model = freeze(parts.model, self.device, self.dtype, int8=precision == "int8")
+        self.workers = Workers(threads, self.device)
+
+    def ask(self, queries: Sequence[Query]) -> list[float]:
+        """The sum of each query's log-probabilities."""
+
+        def run(batch: np.ndarray) -> list[float]:
+            chosen = [queries[number] for number in batch]
+            states, found = self._states(chosen), []
+            labels = torch.from_numpy(np.concatenate([query.labels for query in chosen]).astype(np.int64))
+            for hidden, wanted in zip(states.split(_LOGIT_ROWS), labels.split(_LOGIT_ROWS), strict=True):
+                logits = self.model.output(hidden)
+                picked = logits.gather(1, wanted[:, None].to(self.device))[:, 0].float().cpu().numpy()
+                found.append(picked - best_tokens(logits, 1, np.empty((len(logits), 0), np.int64))[2])
+            ends = np.cumsum([len(query.labels) for query in chosen])[:-1]
+            return [float(part.sum(dtype=np.float64)) for part in np.split(np.concatenate(found), ends)]
+
+        return in_batches(self.workers, [len(query.ids) for query in queries], run)
+
+    def likeliest(self, queries: Sequence[Query], top: int) -> list[list[tuple[int, float]]]:
+        """For the one place of each query: the `top` tokens that are text, with their log-probabilities."""
+        banned = np.array(
+            [*self.vocabulary.control_ids, *range(self.vocabulary.size, self.config.vocabulary_size)]
+        )
+
+        def run(batch: np.ndarray) -> list[list[tuple[int, float]]]:
+            logits = self.model.output(self._states([queries[number] for number in batch]))
+            count = min(top, logits.shape[1] - len(banned))
+            best, tokens, normalisers = best_tokens(logits, count, np.tile(banned, (len(batch), 1)))
+            pairs = zip(tokens.tolist(), (best - normalisers[:, None]).tolist(), strict=True)
+            return [list(zip(*pair, strict=True)) for pair in pairs]
+
+        return in_batches(self.workers, [len(query.ids) for query in queries], run)
+
+    @torch.inference_mode()
+    def attention(self, line: str) -> Attention:
+        before, after = self.vocabulary.frame(self.config.stack.causal)
+        ids = [*before, *self.vocabulary.encode([line])[0], *after]
+        if not 0 < len(ids) <= self.config.max_length:
+            raise InputError(
+                f"The text has {len(ids):,} subwords. Attention needs 1 to {self.config.max_length}."
+            )
+        batch, stack, weights = Sequences.of([ids], self.device), self.model.stack, []
+        attend = stack.within(batch.packing)[0]
+
+        def recording(projected: Tensor) -> Tensor:
+            weights.append(attention_weights(projected, stack.config.attention, stack.scope(batch.packing)))
+            return attend(projected)
+
+        self.model(batch, self.dtype, attend=[recording] * stack.config.layers)
+        return Attention(self.vocabulary.names(ids), torch.stack(weights).cpu().numpy())
+
+    def _states(self, queries: Sequence[Query]) -> Tensor:
+        """The input of the output layer at the places that are asked about."""
+        starts = np.cumsum([0, *(len(query.ids) for query in queries)])
+        places = np.concatenate(
+            [np.add(query.places, start) for query, start in zip(queries, starts, strict=False)]
+        )
+        hidden = self.model(Sequences.of([query.ids for query in queries], self.device), self.dtype)
+        return self.model.head(hidden[torch.from_numpy(places.astype(np.int64)).to(self.device)])
