@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from seqkit.kernels.dropout import Noise, dropout
 from seqkit.kernels.lstm import State, time_major
@@ -95,7 +96,7 @@ class BiLM(nn.Module):
             spellings = [LINE_START, LINE_END, *(word.encode(errors="ignore") for word in text.words)]
             parts.append(self.speller(spellings, dtype).float())
         if self.config.word_inputs:
-            parts.append(_INPUT_GAIN * self.output.vectors(self.tensor(text.classes)))
+            parts.append(_INPUT_GAIN * functional.embedding(self.tensor(text.classes), self.output.table))
         return sum(parts[1:], parts[0])
 
     def read(

@@ -132,7 +132,7 @@ def _start_from_vectors(
         )
     dim = model.config.lstm.dim
     adapted = torch.from_numpy(adapt_vectors(matrix, found, dim, WORD_STD)[found])
-    model.output.table[FIRST_WORD + torch.from_numpy(np.flatnonzero(found)), :dim] = adapted
+    model.output.table[FIRST_WORD + torch.from_numpy(np.flatnonzero(found))] = adapted
     return (
         f"Took {'word' if model.config.word_inputs else 'output'} vectors from {job.base[0]} for "
         f"{found.mean():.0%} of the vocabulary and {counts[found].sum() / counts.sum():.0%} of its uses. "
