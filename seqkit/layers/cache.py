@@ -46,8 +46,9 @@ class History:
     ) -> tuple[list[Attend], "History"]:
         """The history of `prompts`, which may be empty, once the stack has run with these functions."""
         heads, device = stack.config.attention, prompts.offsets.device
-        rows = (torch.empty(capacity, 2 * heads.inner, dtype=dtype, device=device) for _ in stack.blocks)
-        caches = [_LayerCache(memory, heads) for memory in rows]
+        # One block, which goes back to the system whole instead of leaving holes in the heap.
+        block = torch.empty(len(stack.blocks), capacity, 2 * heads.inner, dtype=dtype, device=device)
+        caches = [_LayerCache(rows, heads) for rows in block]
         attend = stack.within(prompts)[0]
         recording = [partial(lambda cache, projected: attend(cache.append(projected)), c) for c in caches]
         return list(recording), History(caches, CacheScope.of(prompts))

@@ -52,7 +52,7 @@ class NNLM(nn.Module):
     def forward(
         self, contexts: Tensor, labels: Tensor, dtype: torch.dtype, noise: Noise | None = None
     ) -> Tensor:
-        """The summed loss of `(tokens,)` labels, some perhaps `IGNORED`, given `(tokens, places)` contexts."""
+        """The summed loss of `(tokens,)` labels, some `IGNORED`, given `(tokens, places)` contexts."""
         return output_loss(self.states(contexts, dtype, noise), self.outputs, labels, 0.0)
 
     def states(self, contexts: Tensor, dtype: torch.dtype, noise: Noise | None = None) -> Tensor:

@@ -84,7 +84,7 @@ def transformer_objective(job: Job) -> CausalObjective | MaskedObjective:
 
     size = min(job.max_length or config.max_length, config.max_length) - (0 if causal else 2 + pairs)
     spelt = hashlib.sha256(json.dumps(vocabulary.spellings()).encode()).hexdigest()
-    key = f"{fingerprint(job.train)} {job.encoding} {spelt} {base_fingerprint(job.base)} {size} {causal} {pairs}"
+    key = str([fingerprint(job.train), job.encoding, spelt, base_fingerprint(job.base), size, causal, pairs])
     passages = cached_tokens(
         "passages", key, lambda: passage_blocks(read(job.train), vocabulary, size, causal, pairs)
     )

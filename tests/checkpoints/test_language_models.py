@@ -21,6 +21,8 @@ FAMILIES = [
     "FacebookAI/xlm-roberta-base",
     GPT2,
 ]
+# Their logits reach 100 to 300, where transformers' own float32 is over 1e-4 from its float64.
+LARGE_LOGITS = FAMILIES[3:]
 
 
 def reference(folder, causal):
@@ -32,25 +34,21 @@ def reference(folder, causal):
 
 @pytest.mark.parametrize("name", FAMILIES)
 @torch.no_grad()
-def test_ids_states_and_probabilities_equal_transformers(hub_model, name):
+def test_ids_logits_and_probabilities_equal_transformers(hub_model, name):
     parts = load_transformer(hub_model(name))
     theirs, tokenizer = reference(hub_model(name), name == GPT2)
     before, after = parts.vocabulary.frame(name == GPT2)
     rows = [[*before, *ids, *after] for ids in parts.vocabulary.encode(TEXTS)]
     assert rows == tokenizer(TEXTS).input_ids
-    layers = []
-    hidden = parts.model(Sequences.of(rows, torch.device("cpu")), torch.float32, layers=layers)
-    expected = [theirs(torch.tensor([row]), output_hidden_states=True) for row in rows]
-    logits = torch.cat([output.logits[0] for output in expected])
+    hidden = parts.model(Sequences.of(rows, torch.device("cpu")), torch.float32)
     ours = parts.model.output(parts.model.head(hidden))
-    print(
-        name,
-        (ours - logits).abs().max(),
-        logits.abs().max(),
-        (ours.log_softmax(1) - logits.log_softmax(1)).abs().max(),
-        (hidden - torch.cat([o.hidden_states[-1][0] for o in expected])).abs().max(),
-    )
-    assert (ours - logits).abs().max() < 1e-4
+    logits = torch.cat([theirs(torch.tensor([row])).logits[0] for row in rows])
+    assert (ours.softmax(1) - logits.softmax(1)).abs().max() < 1e-4
+    if name in LARGE_LOGITS:
+        exact = torch.cat([theirs.double()(torch.tensor([row])).logits[0] for row in rows])
+        assert (ours - exact).abs().max() < 2 * (logits - exact).abs().max()
+    else:
+        assert (ours - logits).abs().max() < 1e-4
 
 
 @pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", "dslim/bert-base-NER"])
