@@ -11,6 +11,7 @@ from seqkit.text.fingerprint import fingerprint
 from seqkit.text.pair_cache import EncodedPairs, encode_pairs
 from seqkit.text.parallel import read_pairs, read_test_set
 from seqkit.text.subwords import train_subwords
+from seqkit.training.trainer import is_first_process
 from seqkit.training.translation import TranslationObjective
 from seqkit.workflows.bases import base_fingerprint
 from seqkit.workflows.new_translator import TranslatorBases, new_translator
