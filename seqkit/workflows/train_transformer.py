@@ -45,19 +45,21 @@ class LanguagePreset:
     heads: int
     feed_forward_width: int
     vocabulary_size: int
-    max_length: int
+    causal_length: int
+    masked_length: int
+    """A gap needs less context, and attention costs more the longer the passage."""
     batch_tokens: int
     learning_rate: float
 
 
 # fmt: off
 PRESETS = {
-    #                        layers width heads feed vocabulary length batch   rate
-    "tiny":      LanguagePreset(3,  128,  4,   512,   4_000,    128,   2_048,  6e-3),
-    "small":     LanguagePreset(4,  256,  4,   768,   8_000,    256,   4_096,  3e-3),
-    "base":      LanguagePreset(12, 768, 12,  3072,  32_000,    512,  65_536,  1e-3),
-    "bert-mini": LanguagePreset(4,  256,  4,  1024,   8_000,    128,   4_096,  1e-3),
-    "bert":      LanguagePreset(12, 768, 12,  3072,  30_000,    512,  65_536,  4e-4),
+    #                        layers width heads feed vocabulary lengths   batch   rate
+    "tiny":      LanguagePreset(3,  128,  4,   512,   4_000,    128, 128,   2_048,  6e-3),
+    "small":     LanguagePreset(4,  256,  4,   768,   8_000,    256, 128,   4_096,  3e-3),
+    "base":      LanguagePreset(12, 768, 12,  3072,  32_000,    512, 512,  65_536,  1e-3),
+    "bert-mini": LanguagePreset(4,  256,  4,  1024,   8_000,    128, 128,   4_096,  1e-3),
+    "bert":      LanguagePreset(12, 768, 12,  3072,  30_000,    512, 512,  65_536,  4e-4),
 }
 # fmt: on
 
@@ -162,7 +164,7 @@ def _untrained(job: Job, name: str, pairs: bool, vectors: Vectors | None) -> Tra
     config = TransformerConfig(
         stack=bert.stack(*sizes, {}) if is_bert else stack,
         vocabulary_size=vocabulary.size if causal else max(vocabulary.size, vocabulary.mask_id + 1),
-        max_length=job.max_length or preset.max_length,
+        max_length=job.max_length or (preset.causal_length if causal else preset.masked_length),
         segments=0 if causal else 2,
         head="dense" if is_bert else "direct",
         next_sentence=pairs,
