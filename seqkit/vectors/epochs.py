@@ -18,7 +18,7 @@ from seqkit.tracking.console import notice
 from seqkit.tracking.progress import Progress
 from seqkit.tracking.run import Run
 from seqkit.vectors.folder import map_tensors
-from seqkit.vectors.threads import in_threads, thread_count
+from seqkit.vectors.threads import in_threads
 
 CHECKPOINT = "checkpoint.safetensors"
 
@@ -34,6 +34,7 @@ class Step(NamedTuple):
 class Learner(Protocol):
     unit: str
     default_epochs: int
+    threads: int
     state: dict[str, np.ndarray]
     """Everything that training changes."""
 
@@ -90,7 +91,7 @@ def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
         bar.update(done, 0)
         while done < 1:
             loss, terms, began, items_before = 0.0, 0, time.monotonic(), items
-            for result in in_threads(lambda job: learner.learn(*job), work(epoch), thread_count(job.threads)):
+            for result in in_threads(lambda job: learner.learn(*job), work(epoch), learner.threads):
                 step, items = step + 1, items + result.items
                 loss, terms = loss + result.loss, terms + result.terms
                 if not math.isfinite(loss):

@@ -11,6 +11,7 @@ from seqkit.tracking.console import notice
 from seqkit.vectors.cooccurrence import count_cooccurrences
 from seqkit.vectors.corpus import Corpus
 from seqkit.vectors.epochs import Step, randomise
+from seqkit.vectors.threads import thread_count
 from seqkit.vectors.vectors import Vectors
 
 # Python, numba and the vocabulary need about this much of the budget.
@@ -23,7 +24,7 @@ class GloVeLearner:
     default_epochs = 15
 
     def __init__(self, corpus: Corpus, job: settings.GloVe) -> None:
-        self._words, self._job = corpus.words, job
+        self._words, self._job, self.threads = corpus.words, job, thread_count(job.threads)
         budget = job.memory * 10**6
         self._table = aligned_zeros(4 * len(corpus.words), job.dim)  # Takes no memory until it is written.
         # The result is a quarter of the table again.

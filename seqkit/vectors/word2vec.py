@@ -1,5 +1,6 @@
 """word2vec: from a corpus and settings to the arrays that the kernel trains."""
 
+import math
 from array import array
 from queue import SimpleQueue
 
@@ -25,6 +26,8 @@ _MOST_SOFTMAX_WORDS = 50_000
 _COPIED_ROWS = 256
 # A row that is in more than 1 / this of the windows settles within one span.
 _SETTLING = 64
+# Averaging the threads' copies slows the busiest rows, which is harmless only if each has much text to read.
+_SPANS_PER_THREAD = 128
 
 
 class Word2VecLearner:
@@ -34,6 +37,9 @@ class Word2VecLearner:
     def __init__(self, corpus: Corpus, valid: Corpus | None, job: settings.Word2Vec) -> None:
         self._corpus, self._valid, self._job, self._ids = corpus, valid, job, corpus.ids.map()
         words, threads = len(corpus.words), thread_count(job.threads)
+        if job.objective != "softmax":
+            threads = min(threads, math.ceil(len(corpus.spans) / _SPANS_PER_THREAD))
+        self.threads = threads
         self._windows, self._targets = _windows(corpus.counts, job), _targets(corpus.counts, job, threads)
         self.inputs = aligned_zeros(words + job.buckets * bool(job.ngrams), job.dim)
         randomise(self.inputs[:words, : job.dim], job.seed, 0.5 / job.dim**0.5)

@@ -7,6 +7,7 @@ import pytest
 import seqkit
 from seqkit import settings
 from seqkit.text.words import Splitter
+from seqkit.vectors import word2vec
 from seqkit.vectors.corpus import Scan
 
 TOPICS = [[f"{topic}{letter}" for letter in "abcdef"] for topic in ("fruit", "metal", "river", "колесо")]
@@ -29,6 +30,12 @@ def train(topics, tmp_path):
         return seqkit.train(kind(**usual | options, out=tmp_path / name))
 
     return run
+
+
+@pytest.fixture
+def all_threads(monkeypatch):
+    """Use as many threads as asked for, however small the corpus."""
+    monkeypatch.setattr(word2vec, "_SPANS_PER_THREAD", 0.001)
 
 
 @pytest.fixture(scope="session")

@@ -23,10 +23,16 @@ def log(folder):
 @pytest.mark.parametrize("threads", [1, 8])
 @pytest.mark.parametrize("objective", ["negative", "hierarchical", "softmax"])
 @pytest.mark.parametrize("mode", ["skipgram", "cbow"])
+@pytest.mark.usefixtures("all_threads")
 def test_word2vec_learns(train, knows_topics, mode, objective, threads):
     vectors = train(mode=mode, objective=objective, threads=threads)
     assert knows_topics(vectors)
     assert vectors.outputs.shape == (24 - (objective == "hierarchical"), 16)
+
+
+def test_a_small_corpus_is_learned_on_a_machine_with_many_cores(train, topics, knows_topics):
+    lines = topics.read_text(encoding="utf-8").splitlines()[:500]
+    assert knows_topics(train(train=[line.rstrip(".").split() for line in lines], threads=64))
 
 
 @pytest.mark.parametrize("options", [{}, {"symmetric": False, "weighting": "count", "threads": 2}])
@@ -45,6 +51,7 @@ def test_one_line_of_two_million_tokens_is_trained_on_to_its_end(train, tmp_path
     assert after.similar("one")[0].word == "two"
 
 
+@pytest.mark.usefixtures("all_threads")
 def test_loss_is_a_mean_that_neither_scales_with_threads_nor_with_the_run(train, topics, tmp_path):
     for threads in 1, 8:
         train(name=str(threads), threads=threads, epochs=20, subsample=0, valid=topics)

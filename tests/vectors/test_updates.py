@@ -95,6 +95,7 @@ def test_word2vec_takes_one_sgd_step_for_each_window(corpus_of, objective, optio
 
 
 @pytest.mark.parametrize("objective", ["negative", "hierarchical"])
+@pytest.mark.usefixtures("all_threads")
 def test_a_threads_copies_of_busy_rows_pass_on_their_share(corpus_of, objective):
     corpus = corpus_of("\n".join(LINES))
     changes = []
