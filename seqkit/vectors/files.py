@@ -25,6 +25,8 @@ _Blocks = Iterator[tuple[list[bytes], bytes]]
 
 def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.ndarray]:
     """The words of a file and their `(words, dim)` vectors. The content tells the format."""
+    if " ".encode(encoding) != b" ":  # No vector file is UTF-16, so that names a test's or queries' encoding.
+        encoding = "utf-8"
     chunks, start = (chunk for chunk, _ in read_chunks(path)), b""
     while len(start) < _SAMPLE_BYTES and (chunk := next(chunks, b"")):
         start += chunk
@@ -35,8 +37,11 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
         start, dim = start[header.end() :], int(header[2])
     else:
         # The commonest count, so that a short first row is an error and not the standard.
-        widths = Counter(_trailing_numbers(line) for line in start.split(b"\n")[:100] if line.strip())
+        lines = [line for line in start.split(b"\n")[:100] if line.strip()]
+        widths = Counter(map(_trailing_numbers, lines))
         dim = max(widths, key=lambda width: (widths[width], width), default=0)
+        if all(re.match(rb"\S+\t[-+.\d]", line) for line in lines):  # The word would swallow a number.
+            dim = 0
     if not dim:
         raise InputError(
             f"{path} holds no word vectors. "

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from seqkit import settings
 from seqkit.errors import InputError
+from seqkit.settings.commands import refuse_overwriting
 from seqkit.text.lines import input_name, read_blocks, write_lines
 from seqkit.vectors.vectors import Neighbour, Vectors
 
@@ -30,6 +32,7 @@ def _answer(
     job: settings.Querying, given: Sequence[str], ask: Callable[[Sequence[str]], list[list[Neighbour]]]
 ) -> None:
     """One line for each query, be it `given` or a line of the input. A blank line has no answers."""
+    refuse_overwriting(job.output, [job.model] if given else [job.model, job.input])
     done = 0
     with write_lines(job.output) as write:
         for block in [given] if given else read_blocks(job.input, job.encoding, _BLOCK):
@@ -63,4 +66,6 @@ def plot(job: settings.Plot) -> None:
 
 
 def export(job: settings.Export) -> None:
+    if Path(job.out).is_file() and Path(job.out).samefile(job.model):
+        raise InputError(f"--out {job.out} is also the --model, which would be lost. Name another file.")
     Vectors.load(job.model, job.encoding).save(job.out)

@@ -78,6 +78,7 @@ def test_odd_tokens_load_and_the_last_fields_are_the_vector(load, header, ending
         ("a 1 2\rb 1 2\r", "line 1: rows end in CR"),
         ("", "no word vectors"),
         ("Plain text.\n", "no word vectors"),
+        ("a\t1 2 3\nb\t-4 5 6\n", "separated by spaces"),
         (binary([(b"a", [1, 2]), (b"b", [3, 4])])[:-1], "row 2: the file ends inside"),
         (gzip.compress(b"a 1 2\n" * 100)[:-9], "cut short"),
     ],
@@ -105,6 +106,32 @@ def test_binary_words_cut_inside_a_character_load_with_a_warning(load, capsys):
 
 def test_another_encoding(load):
     assert load("café 1 2\n".encode("latin-1"), encoding="latin-1").words == ["café"]
+
+
+def test_utf16_queries_go_with_a_utf8_vector_file(run_cli, tmp_path):
+    (tmp_path / "v.txt").write_text("café 1 0\ntea 1 0\n", encoding="utf-8")
+    flags = ["--model", tmp_path / "v.txt", "--encoding", "utf-16"]
+    assert run_cli("vectors", "similar", *flags, stdin="café".encode("utf-16")).stdout == "café: tea 1.000\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "export --out link.txt",
+        "vectors convert --out v.txt",
+        "vectors similar a --output v.txt",
+        "vectors similar --input queries --output queries",
+    ],
+)
+def test_no_command_writes_over_what_it_reads(run_cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    files = {tmp_path / "v.txt": "a 1 2\nb 3 4\n", tmp_path / "queries": "a\n"}
+    for path, text in files.items():
+        path.write_text(text)
+    (tmp_path / "link.txt").symlink_to("v.txt")
+    outcome = run_cli(*command.split(), "--model", "v.txt")
+    assert (outcome.status, "would be lost" in outcome.stderr) == (2, True)
+    assert {path: path.read_text() for path in files} == files
 
 
 @pytest.mark.parametrize("name", ["v.txt", "v.vec", "v.bin", "v.txt.gz", "v.bin.gz"])
