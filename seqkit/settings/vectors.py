@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -27,14 +28,14 @@ class StaticTraining(Training):
     """Fold case, in training and in queries."""
     min_count: Annotated[int, Range(1, 10**12)] = 5
     """Rarer words get no vector."""
-    vocabulary_size: Annotated[int | None, Range(1, 10**9)] = None
+    vocabulary_size: Annotated[int | None, Range(2, 10**9)] = None
     """Keep only this many of the most frequent words. Default: all, or 8,000 pieces."""
 
     @property
     def has_token_lists(self) -> bool:
         """Whether `train` is an iterable of token lists, which Python callers may give in place of files."""
         if isinstance(self.train, Sequence):
-            return any(not isinstance(item, str | os.PathLike) for item in self.train[:1])
+            return any(not isinstance(item, str | os.PathLike) for item in islice(self.train, 1))
         return isinstance(self.train, Iterable)
 
     def __post_init__(self) -> None:

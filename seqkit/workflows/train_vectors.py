@@ -1,7 +1,7 @@
 """From raw text to word2vec or GloVe vectors. Imports no torch."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -57,6 +57,8 @@ def read_corpora(job: settings.StaticTraining) -> tuple[Splitter, Corpus, Corpus
     valid = (
         Scan(job.valid, job.encoding, splitter).with_words(corpus.words, keep_unknown) if job.valid else None
     )
+    if valid and not valid.counts.any():
+        raise InputError(f"No word of {job.valid[0]} is in the vocabulary. Give --valid text like --train's.")
     total = corpus.counts.sum() + corpus.unknown
     notice(
         f"Read {total:,} words. The vocabulary has {len(corpus.words):,}; "
@@ -76,7 +78,7 @@ def with_plain_files(job: Job) -> Iterator[Job]:
     train: Any = job.train
     valid = files_in(job.valid, job.out)
     if not job.has_token_lists:
-        yield replace(job, train=files_in(train, job.out), valid=valid)
+        yield replace(job, train=files_in(train, job.out, valid), valid=valid)
         return
     with tempfile.TemporaryDirectory(dir=cache_dir()) as folder:
         path = Path(folder, "the token lists")
@@ -84,19 +86,23 @@ def with_plain_files(job: Job) -> Iterator[Job]:
         yield replace(job, train=[path], valid=valid, tokenizer=tokenizer, encoding="utf-8")
 
 
-def files_in(paths: Sequence[str | Path], out: str | Path) -> list[Path]:
-    """A folder's files come in order of name, without hidden ones and those of the model itself."""
-    files = []
+def files_in(paths: Sequence[str | Path], out: str | Path, valid: Sequence[Path] = ()) -> list[Path]:
+    """A folder's files come in order of name, without hidden ones, `valid` and those of the model itself."""
+    files, model, held_out = [], Path(out).resolve(), {file.resolve() for file in valid}
     for path in map(Path, paths):
         inside = [
             file
             for file in sorted(path.rglob("*"))
             if file.is_file()
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            and not file.resolve().is_relative_to(Path(out).resolve())
+            and not file.resolve().is_relative_to(model)
+            and file.resolve() not in held_out
         ]
         if path.is_dir() and not inside:
-            raise InputError(f"The folder {path} holds no files. Give text files, or a folder of them.")
+            raise InputError(
+                f"The folder {path} holds no files to read, apart from any in --out or --valid. "
+                "Give a folder of text files, and keep it outside those."
+            )
         files += inside or [path]
     return files
 
@@ -108,7 +114,8 @@ def _write_tokens(sentences: Iterable[Sequence[str]], path: Path) -> bool:
     def lines() -> Iterator[str]:
         nonlocal spaced
         for number, tokens in enumerate(sentences, 1):
-            if isinstance(tokens, str) or not all(isinstance(token, str) for token in tokens):
+            is_list = isinstance(tokens, Collection) and not isinstance(tokens, str)
+            if not is_list or not all(isinstance(token, str) for token in tokens):
                 raise InputError(
                     f"Sentence {number:,} is not a list of strings. Split it, or give a list of files."
                 )

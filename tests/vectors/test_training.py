@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import deque
 from itertools import pairwise
 
 import numpy as np
@@ -128,13 +129,29 @@ def test_files_folders_gzip_and_token_lists_give_the_same_vectors(train, topics,
     assert np.array_equal(train(name="tokens", train=tokens).matrix, expected)
 
 
+def test_validation_text_inside_the_training_folder_is_not_trained_on(train, topics, tmp_path):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/valid.txt").write_text("fruita fruitb secret\n" * 50)
+    options = {"train": tmp_path / "texts", "valid": tmp_path / "texts/../texts/valid.txt"}
+    with pytest.raises(InputError, match="no files to read, apart from any in --out or --valid"):
+        train(**options)
+    (tmp_path / "texts/train.txt").write_bytes(topics.read_bytes())
+    assert "secret" not in train(**options)
+
+
+def test_validation_text_needs_a_known_word(train, tmp_path):
+    (tmp_path / "other").write_text("another language\n")
+    with pytest.raises(InputError, match=r"No word of .*other is in the vocabulary"):
+        train(valid=tmp_path / "other")
+
+
 def test_token_lists_are_taken_as_they_are(train):
-    vectors = train(train=[["New York", "isn't", "L.A."], []] * 50, lowercase=True, subsample=0)
+    vectors = train(train=deque([["New York", "isn't", "L.A."], []] * 50), lowercase=True, subsample=0)
     assert vectors.words == ["new york", "isn't", "l.a."]
     assert "New York" in vectors
 
 
-@pytest.mark.parametrize("sentence", ["not split", ["a", ""], ["a\tb"], ["a\n"], [1]])
+@pytest.mark.parametrize("sentence", ["not split", ["a", ""], ["a\tb"], ["a\n"], [1], None, iter("ab")])
 def test_bad_token_lists_are_refused(train, sentence):
     with pytest.raises(InputError, match="Sentence 2 "):
         train(train=[["a", "b"], sentence])
