@@ -1,7 +1,7 @@
 """`seqkit.Vectors`: one vector for each word, and the questions that they answer."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -171,6 +171,7 @@ class Vectors:
     ) -> list[list[Neighbour]]:
         """`similar` for each query, much faster than one by one."""
         _check_choice("metric", metric, ("cosine", "euclidean"))
+        queries = [queries] if isinstance(queries, str) else queries
         vectors, excluded = self._stack(queries), [self._own_rows([query]) for query in queries]
         if metric == "cosine":
             return self._search(products(self._units, unit(vectors)), excluded, top)
@@ -210,8 +211,12 @@ class Vectors:
             notice(f"{empty:,} of {len(means):,} sentences have no known word. Their vectors are zero.")
         return np.array(means, np.float32).reshape(-1, self.dim)
 
-    def embedding_matrix(self, vocabulary: Sequence[str]) -> EmbeddingMatrix:
-        """A row for each token of another model's vocabulary, to initialise its embeddings with."""
+    def embedding_matrix(self, vocabulary: Sequence[str] | Mapping[str, int]) -> EmbeddingMatrix:
+        """A row for each token of another model's vocabulary: a list, or a mapping of tokens to rows."""
+        if isinstance(vocabulary, Mapping):  # Hugging Face tokenizers give theirs in no particular order.
+            if sorted(vocabulary.values()) != list(range(len(vocabulary))):
+                raise InputError("The vocabulary's ids must run from 0 without gaps. Or give a list.")
+            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
         result = EmbeddingMatrix(
             np.zeros((len(vocabulary), self.dim), np.float32), np.zeros(len(vocabulary), bool)
         )

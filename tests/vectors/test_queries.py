@@ -54,6 +54,7 @@ def test_neighbours_equal_gensims(vectors, reference):
     assert_same(vectors.similar(MATRIX[3]), reference.similar_by_vector(MATRIX[3]))
     assert vectors.similarity("w1", "w2") == pytest.approx(reference.similarity("w1", "w2"))
     assert len(vectors.similar("w1", 1000)) == 299
+    assert vectors.similar_batch("w1") == [vectors.similar("w1")]
 
 
 def test_euclidean_neighbours_equal_a_plain_search(vectors):
@@ -86,6 +87,8 @@ def test_sentence_means_and_embedding_matrix(royal, capsys):
     result = vectors.embedding_matrix(["<pad>", "King", "man", "pear"])
     assert result.matrix.tolist() == [[0, 0, 0], [1, 0, 2], [1, 0, 0], [0, 0, 0]]
     assert (result.found.tolist(), result.coverage) == ([False, True, True, False], 50)
+    by_id = vectors.embedding_matrix({"man": 2, "pear": 3, "King": 1, "<pad>": 0})
+    assert np.array_equal(by_id.matrix, result.matrix)
 
 
 def test_an_unknown_word_gets_near_spellings(run_cli, royal):
@@ -214,6 +217,7 @@ def test_mistakes_in_python_calls_are_named(vectors):
     for mistake, message in [
         (lambda: vectors.similar("w1", metric="manhattan"), "cosine or euclidean"),
         (lambda: vectors.similar(np.zeros(3)), "vector of 8 numbers"),
+        (lambda: vectors.embedding_matrix({"w1": 1}), "from 0 without gaps"),
         (lambda: Vectors(["a", "a"], np.eye(2)), "one row for each word"),
     ]:
         with pytest.raises(InputError, match=message):
