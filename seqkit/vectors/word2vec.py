@@ -11,6 +11,7 @@ from seqkit.errors import InputError
 from seqkit.kernels.cpu import word2vec as kernel
 from seqkit.kernels.cpu.rows import aligned_zeros, as_table
 from seqkit.text.words import Splitter
+from seqkit.tracking.console import notice
 from seqkit.vectors.corpus import Corpus
 from seqkit.vectors.epochs import Step, randomise
 from seqkit.vectors.ngrams import Ngrams
@@ -23,6 +24,7 @@ _RATES = {"skipgram": 0.025, "cbow": 0.05}
 _DECAY_SHARE = 0.7
 _BATCH_SPANS, _FEWEST_BATCHES = 32, 64
 _MOST_SOFTMAX_WORDS = 50_000
+_FEW_WORDS = 100_000
 _COPIED_ROWS = 256
 # A row that is in more than 1 / this of the windows settles within one span.
 _SETTLING = 64
@@ -102,6 +104,8 @@ class Word2VecLearner:
 def _windows(counts: np.ndarray, job: settings.Word2Vec) -> kernel.Windows:
     rarity = job.subsample * counts.sum() / counts if job.subsample else np.ones(len(counts))
     keep = (np.sqrt(rarity) + rarity).astype(np.float32)
+    if (kept := counts @ np.minimum(1, keep)) < min(counts.sum() / 2, _FEW_WORDS):
+        notice(f"Subsampling leaves only {kept / counts.sum():.0%} of this small text. Try --subsample 0.")
     return kernel.Windows(keep, job.window, job.samples or 0, job.mode == "cbow", job.pooling == "mean")
 
 

@@ -201,6 +201,12 @@ def test_a_word_list_is_not_a_corpus(train, tmp_path, kind):
     assert not (tmp_path / "model").exists()
 
 
+@pytest.mark.parametrize("subsample", [1e-3, 0])
+def test_a_notice_says_when_subsampling_drops_most_of_a_small_text(train, capsys, subsample):
+    train(subsample=subsample, steps=0)
+    assert ("leaves only 18% of this small text" in capsys.readouterr().err) == bool(subsample)
+
+
 def test_divergence_is_an_error(train):
     with pytest.raises(InputError, match="lower --learning-rate"):
         train(learning_rate=10, subsample=0)
