@@ -1,5 +1,14 @@
-"""The one exception for mistakes that a user can put right."""
+"""The exceptions for mistakes that a user can put right."""
 
 
 class InputError(ValueError):
     """A file, flag or model that cannot be used. The message names the place and the remedy."""
+
+
+class LineError(InputError):
+    """About one of the lines that a model was given. A command adds the name of their file."""
+
+    @staticmethod
+    def not_text(number: int, value: object) -> "LineError":
+        """For the None or NaN that a data frame has in an empty cell."""
+        return LineError(f'Line {number} is {value!r:.40}, not text. Give "" for a missing one.')

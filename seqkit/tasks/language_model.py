@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from seqkit.checkpoints.kinds import kind_of
-from seqkit.errors import InputError
+from seqkit.errors import InputError, LineError
 from seqkit.folder.model import read_config
 from seqkit.metrics.perplexity import Perplexity
 from seqkit.settings import Generation
@@ -82,7 +82,7 @@ class LanguageModel:
     def perplexity(self, lines: Iterable[str]) -> Perplexity:
         """Over the lines that are not blank. A masked LM is measured on fixed masks."""
         masked = getattr(self._predictor, "masked_scores", None)
-        texts = (line for line in ([lines] if isinstance(lines, str) else lines) if line.strip())
+        texts = (line for line in _checked(lines) if line.strip())
         total, tokens, unknown = 0.0, 0, 0
         while block := list(islice(texts, _BLOCK_LINES)):
             for score in (masked or self._predictor.log_probabilities)(block):
@@ -105,7 +105,7 @@ class LanguageModel:
             if len(sides := _GAP.split(line)) == 2:
                 gaps.append((sides[0], sides[1]))
             elif line.strip():
-                raise InputError(
+                raise LineError(
                     f"Line {number} has {len(sides) - 1} gaps. Mark one with [MASK], <mask> or ___."
                 )
         found = iter(self._predictor.fill(gaps, top))
@@ -169,4 +169,11 @@ class LanguageModel:
 
 
 def _listed(lines: Iterable[str]) -> list[str]:
-    return [lines] if isinstance(lines, str) else list(lines)
+    return list(_checked(lines))
+
+
+def _checked(lines: Iterable[str]) -> Iterator[str]:
+    for number, line in enumerate([lines] if isinstance(lines, str) else lines, 1):
+        if not isinstance(line, str):
+            raise LineError.not_text(number, line)
+        yield line

@@ -12,7 +12,7 @@ import torch
 from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.translator import load_translator
 from seqkit.decoding.beam import Hypothesis, SpecialTokens, beam_search
-from seqkit.errors import InputError
+from seqkit.errors import InputError, LineError
 from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
@@ -143,7 +143,7 @@ class Translator:
             raise InputError(f"--min-length must be below {self._config.max_length}, this model's limit.")
         for number, line in enumerate(lines, 1):
             if not isinstance(line, str):
-                raise InputError(f'Line {number} is {line!r:.40}, not text. Give "" for a missing one.')
+                raise LineError.not_text(number, line)
         pieces = self._pieces(lines, search.split)
         sources = list(chain.from_iterable(pieces))
         lengths = np.array([len(source) for source in sources], np.int64)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from seqkit import settings
+from seqkit.errors import InputError, LineError
 from seqkit.metrics.perplexity import Perplexity
 from seqkit.settings.commands import Streaming
 from seqkit.tasks.language_model import LanguageModel
-from seqkit.text.lines import read_blocks, read_lines, write_lines
+from seqkit.text.lines import input_name, read_blocks, read_lines, write_lines
 from seqkit.tracking.progress import Progress
 
 _BLOCK_LINES = 256
@@ -80,7 +81,10 @@ def _stream(job: Streaming, label: str, answer: Callable[[list[str], int], Itera
         for block in read_blocks(job.input, job.encoding, _BLOCK_LINES):
             if len(block) > 1:
                 bar.update(None, done)
-            write(answer(block, done + 1))
+            try:
+                write(answer(block, done + 1))
+            except LineError as error:
+                raise InputError(f"{input_name(job.input)}: {error}") from None
             done += len(block)
 
 
