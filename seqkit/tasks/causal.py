@@ -8,7 +8,7 @@ import numpy as np
 
 from seqkit.decoding.beam import Hypothesis, SpecialTokens, beam_search
 from seqkit.decoding.sampling import Sampler
-from seqkit.errors import InputError
+from seqkit.errors import LineError
 from seqkit.layers.sequences import Sequences
 from seqkit.settings import Generation
 from seqkit.tasks.contracts import Filler, LineScore
@@ -51,12 +51,9 @@ class CausalPredictor(Runner):
         """The probabilities are among the candidates that the text before the gap suggests."""
         vocabulary, room, results = self.vocabulary, self.config.max_length // 2 - 2, []
         for before, after in gaps:
-            left = [vocabulary.start_id, *vocabulary.encode([before.rstrip()])[0]][
-                -min(_TOKENS_BEFORE, room) :
-            ]
-            # Behind a word, so that it is not spelt as the beginning of a text.
-            word, joined = vocabulary.encode(["a", "a" + after.rstrip()])
-            right = joined[len(word) :][: min(_TOKENS_AFTER, room)]
+            left, right = vocabulary.encode_around(before, after)
+            left = [vocabulary.start_id, *left][-min(_TOKENS_BEFORE, room) :]
+            right = right[: min(_TOKENS_AFTER, room)]
             [suggested] = self.likeliest([Query(left, [len(left) - 1], [])], max(top, _CANDIDATES))
             places = range(len(left) - 1, len(left) + len(right))
             scores = np.array(
@@ -76,7 +73,7 @@ class CausalPredictor(Runner):
         rows = [[*before, *ids] or [vocabulary.start_id] for ids in vocabulary.encode(prompts)]
         for number, row in enumerate(rows, first_number):
             if len(row) + max(1, search.min_length) > limit:
-                raise InputError(
+                raise LineError(
                     f"Line {number} has {len(row):,} subwords, and the model holds {limit:,} "
                     "with the continuation. Shorten it."
                 )

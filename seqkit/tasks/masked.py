@@ -12,12 +12,8 @@ from seqkit.layers.sequences import Sequences
 from seqkit.tasks.contracts import Filler, LineScore
 from seqkit.tasks.runner import Query, Runner, in_batches
 from seqkit.text.masking import fixed_mask
-from seqkit.text.spans import overlapping
-from seqkit.text.subwords import normalize
 from seqkit.text.windows import windows
 
-# A word that every vocabulary can spell, and that leaves the tokens around the gap as a word would.
-_STAND_IN = "a"
 _QUERIES_AT_ONCE = 1024
 
 
@@ -33,13 +29,9 @@ class MaskedPredictor(Runner):
     def fill(self, gaps: Sequence[tuple[str, str]], top: int) -> list[list[Filler]]:
         vocabulary, room, queries = self.vocabulary, self.config.max_length - 3, []
         for before, after in gaps:
-            left = normalize(before + _STAND_IN)
-            ids, spans = vocabulary.encode_with_spans(normalize(before + _STAND_IN + after))
-            [first], [stop] = overlapping(spans, np.array([[len(left) - 1, len(left)]]))
-            start = max(0, first - max(room // 2, room - (len(ids) - stop)))
-            rest = ids[stop : stop + room - (first - start)]
-            framed = [vocabulary.start_id, *ids[start:first], vocabulary.mask_id, *rest, vocabulary.end_id]
-            queries.append(Query(framed, [first - start + 1], []))
+            left, right = _nearest(*vocabulary.encode_around(before, after), room)
+            framed = [vocabulary.start_id, *left, vocabulary.mask_id, *right, vocabulary.end_id]
+            queries.append(Query(framed, [len(left) + 1], []))
         return [
             [Filler(vocabulary.decode([token]).strip(), math.exp(score)) for token, score in found]
             for found in self.likeliest(queries, top)
@@ -51,16 +43,8 @@ class MaskedPredictor(Runner):
             raise InputError("This model was not trained to predict the next sentence.")
         vocabulary, room, rows, cuts = self.vocabulary, self.config.max_length - 3, [], []
         for first, second in map(vocabulary.encode, pairs):
-            first = first[-max(room // 2, room - len(second)) :]
-            rows.append(
-                [
-                    vocabulary.start_id,
-                    *first,
-                    vocabulary.end_id,
-                    *second[: room - len(first)],
-                    vocabulary.end_id,
-                ]
-            )
+            first, second = _nearest(first, second, room)
+            rows.append([vocabulary.start_id, *first, vocabulary.end_id, *second, vocabulary.end_id])
             cuts.append(len(first) + 2)
 
         def run(batch: np.ndarray) -> list[float]:
@@ -95,3 +79,9 @@ class MaskedPredictor(Runner):
                     hidden = framed.copy()
                     hidden[group - start + 1] = vocabulary.mask_id
                     yield line, Query(hidden.tolist(), (group - start + 1).tolist(), ids[group].tolist())
+
+
+def _nearest(left: list[int], right: list[int], room: int) -> tuple[list[int], list[int]]:
+    """At most `room` tokens around the place where the two meet."""
+    left = left[-max(room // 2, room - len(right)) :]
+    return left, right[: room - len(left)]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,7 +16,7 @@ from seqkit.folder.atomic import replacing
 from seqkit.folder.hub import TOKENIZER_FILES
 from seqkit.text.hub_tokenizer import load_tokenizer
 from seqkit.text.lines import write_lines
-from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords
+from seqkit.text.subwords import SUBWORDS, Subwords, normalize, save_subwords
 
 # From here on, Unicode holds the scripts that are written without spaces.
 _FIRST_CJK = "\u2e80"
@@ -55,6 +56,13 @@ class Vocabulary(ABC):
             return [] if self.start_id == self.end_id else [self.start_id], []
         return [self.start_id], [self.end_id]
 
+    def encode_around(self, before: str, after: str) -> tuple[list[int], list[int]]:
+        """The ids on either side of a gap for one token, which takes any space before it along."""
+        # Behind a stand-in, `after` is not spelt as the start of a text. It must not merge with it.
+        stand_in = ";" if _continues_word(after) else "a"
+        left, alone, right = self.encode([normalize(before), stand_in, normalize(stand_in + after)])
+        return left, right[len(alone) :]
+
     def names(self, ids: Sequence[int]) -> list[str]:
         marks = {self.start_id: "[START]", self.end_id: "[END]"}
         return [marks.get(token) or self.decode([token]).strip() for token in ids]
@@ -64,7 +72,7 @@ class Vocabulary(ABC):
         """`(size + 1,)`: whether a token begins a word or a punctuation mark."""
         texts = [*self.spellings(), ""]
         return np.array(
-            [(not text[:1].isalnum() or text >= _FIRST_CJK) and not _later_byte(text) for text in texts]
+            [(not _continues_word(text) or text >= _FIRST_CJK) and not _later_byte(text) for text in texts]
         )
 
     @cached_property
@@ -73,6 +81,11 @@ class Vocabulary(ABC):
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+def _continues_word(text: str) -> bool:
+    """Whether it begins with a letter, a digit or a combining mark, such as a vowel of Devanagari."""
+    return bool(text) and unicodedata.category(text[0])[0] in "LNM"
 
 
 def _later_byte(spelling: str) -> bool:

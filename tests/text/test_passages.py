@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from seqkit.text.masking import choose_tokens, corrupt, fixed_mask
 from seqkit.text.passages import numbered_lines, passage_blocks
 from seqkit.text.spans import Words, overlapping
-from seqkit.text.subwords import train_subwords
+from seqkit.text.subwords import normalize, train_subwords
 from seqkit.text.vocabulary import PieceVocabulary
 from seqkit.text.windows import windows
 
@@ -69,3 +69,15 @@ def test_each_word_is_spelt_by_the_tokens_that_overlap_it(vocabulary, line):
     ids, spans = vocabulary.encode_with_spans(words.text)
     for word, first, stop in zip(words, *overlapping(spans, words.spans), strict=True):
         assert vocabulary.decode(ids[first:stop]) == word
+
+
+def test_a_vowel_sign_does_not_open_a_word():
+    vocabulary = PieceVocabulary(train_subwords(["किताबें पढ़ो"], 271, seed=1, threads=1))
+    [ids] = vocabulary.encode(["किताबें पढ़ो"])
+    assert len(ids) > 4 and vocabulary.opens_word[ids].sum() == 2
+
+
+@given(st.text("ab1 .ü北\u0301", max_size=8), st.text("ab1 .ü北\u0301", max_size=8))
+def test_the_text_on_both_sides_of_a_gap_is_kept(vocabulary, before, after):
+    sides = map(vocabulary.decode, vocabulary.encode_around(before, after))
+    assert list(sides) == [normalize(before), normalize(after)]
