@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from seqkit.layers.sequences import Sequences
 from seqkit.models.elmo import ElmoEncoder
+from seqkit.text.spans import Words
 from seqkit.text.vocabulary import Vocabulary
 
 
@@ -26,11 +27,13 @@ class SourceContext(nn.Module):
         rows, sentences, count = np.zeros(len(ids), np.int64), [], 0
         for start, stop in pairwise(source.packing.offsets.tolist()):
             places = start + np.flatnonzero(~np.isin(ids[start:stop], vocabulary.control_ids))
-            if len(places):
-                opens = vocabulary.opens_word[ids[places]] | (places == places[0])
-                rows[places] = count + opens.cumsum()
-                words = np.split(ids[places], np.flatnonzero(opens)[1:])
-                sentences.append([vocabulary.decode(word.tolist()).strip() for word in words])
+            words = Words.found_in(vocabulary.decode(ids[places].tolist()))
+            if words:
+                _, spans = vocabulary.encode_with_spans(words.text)
+                owners = words.spans[:, 1].searchsorted(spans[:, 0], "right").clip(max=len(words) - 1)
+                # The text gives the same tokens again, or fewer if unknown ones were left out.
+                rows[places] = count + 1 + owners.take(np.arange(len(places)), mode="clip")
+                sentences.append(words)
                 count += len(words)
         index = torch.from_numpy(rows).to(source.tokens.device)
         layers = self.encoder(sentences or [["."]], dtype)

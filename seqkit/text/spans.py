@@ -22,7 +22,11 @@ class Words(list[str]):
     @classmethod
     def split(cls, line: str) -> Self:
         """Runs of letters and digits, and each other character by itself."""
-        text = normalize(line)
+        return cls.found_in(normalize(line))
+
+    @classmethod
+    def found_in(cls, text: str) -> Self:
+        """As `split`, but the text stays as it is."""
         matches = list(_WORD.finditer(text))
         return cls([match[0] for match in matches], text, [match.span() for match in matches])
 
