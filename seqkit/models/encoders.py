@@ -1,6 +1,7 @@
 """Static vectors and Transformers as word encoders."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate, groupby
 
 import numpy as np
 import torch
@@ -14,6 +15,9 @@ from seqkit.text.spans import Words, overlapping
 from seqkit.text.vocabulary import Vocabulary
 from seqkit.text.windows import windows
 from seqkit.vectors.vectors import Vectors
+
+# Bounds the memory that a huge line takes. An ordinary batch is smaller.
+_TOKENS_AT_ONCE = 8192
 
 
 class StaticEncoder(WordEncoder):
@@ -45,6 +49,19 @@ class TransformerEncoder(WordEncoder):
         return Words.split(line)
 
     def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+        return self._read(sentences, dtype, lambda layers: layers)
+
+    def mixed(
+        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, mix: Callable[[list[Tensor]], Tensor]
+    ) -> Tensor:
+        return self._read(sentences, dtype, lambda layers: [mix(layers)])[0]
+
+    def _read(
+        self,
+        sentences: Sequence[Sequence[str]],
+        dtype: torch.dtype,
+        keep: Callable[[list[Tensor]], list[Tensor]],
+    ) -> list[Tensor]:
         vocabulary, config, device = self._vocabulary, self.model.config, self.model.token_embedding.device
         causal = config.stack.causal
         before, after = vocabulary.frame(causal)
@@ -66,8 +83,12 @@ class TransformerEncoder(WordEncoder):
             sizes.append(counts := (stops - firsts).clip(1))
             tokens = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
             members.append(np.concatenate(places)[tokens])
-        layers: list[Tensor] = []
-        self.model(Sequences.of(rows, device), dtype, layers=layers)
+        kept, ends = [], zip(accumulate(map(len, rows)), rows, strict=True)
+        for _, group in groupby(ends, lambda pair: pair[0] // _TOKENS_AT_ONCE):
+            layers: list[Tensor] = []
+            self.model(Sequences.of([row for _, row in group], device), dtype, layers=layers)
+            kept.append(keep(layers))
+        layers = [torch.cat(parts) for parts in zip(*kept, strict=True)]
         bags = np.concatenate(members), np.concatenate([[0], *sizes]).cumsum()[:-1]
         indices, starts = (torch.from_numpy(part).to(device) for part in bags)
         return [functional.embedding_bag(indices, states, starts, mode="mean") for states in layers]

@@ -1,7 +1,7 @@
 """The one contract of every representation: words in, a vector for each word out."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -19,3 +19,9 @@ class WordEncoder(nn.Module):
     @abstractmethod
     def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
         """For each layer, float32 `(all words, dim)`. No sentence is empty."""
+
+    def mixed(
+        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, mix: Callable[[list[Tensor]], Tensor]
+    ) -> Tensor:
+        """A weighted sum of the layers, which a deep model can take without keeping them all."""
+        return mix(self(sentences, dtype))

@@ -1,6 +1,6 @@
 """`seqkit.Embedder`: vectors for words and lines, from any model or a stack of several."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from seqkit.checkpoints.encoder import load_encoder
-from seqkit.errors import InputError
+from seqkit.errors import InputError, LineError
 from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
@@ -80,22 +80,26 @@ class Embedder:
         return np.array(self._embed(self._sentences(texts), pooled=True), np.float32).reshape(-1, self.dim)
 
     def _sentences(self, texts: Iterable[Text]) -> list[Sequence[str]]:
-        return [
-            self._split(t) if isinstance(t, str) else t
-            for t in ([texts] if isinstance(texts, str) else texts)
-        ]
+        sentences = []
+        for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1):
+            if not (isinstance(text, Collection) and all(isinstance(part, str) for part in text)):
+                raise LineError.not_text(number, text)
+            sentences.append(self._split(text) if isinstance(text, str) else text)
+        return sentences
 
     def _embed(self, sentences: list[Sequence[str]], pooled: bool) -> list[np.ndarray]:
         def run(batch: np.ndarray) -> list[np.ndarray]:
             filled = [sentences[number] for number in batch if len(sentences[number])]
-            parts = [self._mixed(encoder(filled, self._dtype)) for encoder in self._encoders if filled]
-            joined = np.hstack(parts) if parts else np.empty((0, self.dim), np.float32)
+            parts = [
+                encoder.mixed(filled, self._dtype, self._mixed).cpu() for encoder in self._encoders if filled
+            ]
+            joined = torch.hstack(parts).numpy() if parts else np.empty((0, self.dim), np.float32)
             vectors = np.split(joined, np.cumsum([len(sentences[number]) for number in batch])[:-1])
             return [rows.sum(axis=0) / max(1, len(rows)) for rows in vectors] if pooled else vectors
 
         return in_batches(self._workers, [len(sentence) for sentence in sentences], run)
 
-    def _mixed(self, layers: list[torch.Tensor]) -> np.ndarray:
+    def _mixed(self, layers: list[torch.Tensor]) -> torch.Tensor:
         if len(layers) == 1:
-            return layers[0].cpu().numpy()
-        return torch.stack([weight * layers[layer] for layer, weight in self._mix]).sum(dim=0).cpu().numpy()
+            return layers[0]
+        return torch.stack([weight * layers[layer] for layer, weight in self._mix]).sum(dim=0)
