@@ -1,9 +1,8 @@
 """Running an NNLM over a corpus: its contexts, its loss and its perplexity."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,26 +14,13 @@ from seqkit.kernels.dropout import Noise, token_keys
 from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.loss import IGNORED
 from seqkit.kernels.workers import Workers
+from seqkit.metrics.perplexity import Perplexity
 from seqkit.models.nnlm import NNLM, NNLMConfig
 from seqkit.vectors.corpus import Corpus, Scan
 
 RUN = 16
 """An example is a run of this many places in the corpus, which keeps the list of examples small."""
 _RUNS_AT_ONCE = 128
-
-
-@dataclass(frozen=True)
-class Perplexity:
-    perplexity: float
-    words: int
-    unknown: int
-    """Words outside the vocabulary. Each is predicted as the one unknown word."""
-
-    def as_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def __str__(self) -> str:
-        return f"perplexity {self.perplexity:.1f}  ({self.words:,} words; {self.unknown:,} unknown)"
 
 
 def contexts(ids: np.ndarray, places: np.ndarray, config: NNLMConfig, keys: np.ndarray) -> np.ndarray:
@@ -81,13 +67,14 @@ def perplexity(model: NNLM, corpus: Corpus, dtype: torch.dtype, workers: Workers
         return float(summed_loss(model, ids, runs[start : start + _RUNS_AT_ONCE], dtype))
 
     mean = sum(workers.map(loss, range(0, len(runs), _RUNS_AT_ONCE))) / words
-    return Perplexity(float(np.exp(mean)), words, corpus.unknown)
+    return Perplexity(float(np.exp(mean)), "word", words, corpus.unknown)
 
 
 def evaluate_nnlm(job: settings.Evaluate, path: str | Path) -> Perplexity:
     model, words, splitter = load_nnlm(Path(job.model))
     corpus = Scan([path], job.encoding, splitter).with_words(words, keep_unknown=True)
     device = choose_device(job.device)
-    return perplexity(
+    found = perplexity(
         model.to(device), corpus, activation_type(job.precision, device), Workers(job.threads, device)
     )
+    return replace(found, unit=splitter.unit)

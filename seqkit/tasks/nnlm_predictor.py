@@ -19,11 +19,10 @@ _PLACES_AT_ONCE = 256
 class NnlmPredictor:
     """It predicts words only, and no end of the line."""
 
-    unit = "word"
-
     def __init__(self, folder: Path, device: str) -> None:
         model, self._words, self._splitter = load_nnlm(folder)
         self._model = model.to(choose_device(device)).requires_grad_(False)
+        self.unit = self._splitter.unit
         self._numbers = {word: number for number, word in enumerate(self._words)}
 
     def log_probabilities(self, lines: Sequence[str]) -> list[LineScore]:
@@ -43,7 +42,8 @@ class NnlmPredictor:
             ids = np.array([*left, 0, *self._encode(after), LINE_END])
             known = self._predict(ids, np.array([len(left)]))[0, :-1].exp()
             shares, numbers = (part.tolist() for part in known.topk(min(top, len(known))))
-            found.append([Filler(self._words[n], share) for n, share in zip(numbers, shares, strict=True)])
+            texts = [self._words[number].removeprefix("▁") for number in numbers]
+            found.append(list(map(Filler, texts, shares)))
         return found
 
     def _encode(self, text: str) -> list[int]:

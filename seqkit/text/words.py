@@ -33,6 +33,11 @@ class Splitter:
     lowercase: bool = False
     subwords: Subwords | None = None
 
+    @property
+    def unit(self) -> str:
+        """What reports call a token."""
+        return "subword" if self.subwords else "word"
+
     def split(self, line: str) -> list[str]:
         return regex.findall(_TOKENS[self.tokenizer], self.prepare([line])[0])
 

@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from seqkit import settings
 from seqkit.errors import InputError
 from seqkit.folder.model import read_config
+from seqkit.metrics.perplexity import Perplexity
 from seqkit.vectors.evaluation import AnalogyScore, PairScore, kind_of_test, score_analogies, score_pairs
 from seqkit.vectors.vectors import Vectors
-
-if TYPE_CHECKING:
-    from seqkit.tasks.nnlm import Perplexity
 
 
 @dataclass(frozen=True)
 class VectorScores:
-    files: dict[str, "AnalogyScore | PairScore | Perplexity"]
+    files: dict[str, AnalogyScore | PairScore | Perplexity]
 
     def as_dict(self) -> dict[str, Any]:
         """One file's figures. Of several: each under "files", and the first of each measure on top."""

@@ -67,4 +67,9 @@ def test_perplexity_equals_the_definition(train, run_cli, tmp_path):
     expected = torch.nn.functional.cross_entropy(logits, torch.tensor([a, b, unknown, metal])).exp().item()
     flags = ["--model", tmp_path / "model", "--test", tmp_path / "test", "--precision", "fp32", "--json"]
     result = json.loads(run_cli("evaluate", *flags).stdout)
-    assert result == {"perplexity": pytest.approx(expected, rel=1e-4), "words": 4, "unknown": 1}
+    assert result == {
+        "perplexity": pytest.approx(expected, rel=1e-4),
+        "unit": "word",
+        "tokens": 4,
+        "unknown": 1,
+    }
