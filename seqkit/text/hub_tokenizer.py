@@ -61,11 +61,15 @@ def _load(folder: Path, config: dict[str, Any]) -> Tokenizer:
                 handle_chinese_chars=config.get("tokenize_chinese_chars", True),
             )
             return _from_json(wordpiece.to_str())
+    if (folder / "merges.txt").exists():
+        with reading(folder / "vocab.json"):
+            return _byte_level(folder, config)
     if (path := folder / "spiece.model").exists():
         with reading(path):
             return _from_json(_t5_from_sentencepiece(path).to_str())
     raise InputError(
-        f"{folder} has no tokenizer.json, vocab.txt or spiece.model. Save the tokenizer beside the model."
+        f"{folder} has no tokenizer.json, vocab.txt, merges.txt or spiece.model. "
+        "Save the tokenizer beside the model."
     )
 
 
@@ -84,6 +88,21 @@ def _from_json(text: str) -> Tokenizer:
             steps = [{"type": "WhitespaceSplit"}, spec["pre_tokenizer"]]
             spec["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
     return Tokenizer.from_str(json.dumps(spec))
+
+
+def _byte_level(folder: Path, config: dict[str, Any]) -> Tokenizer:
+    """GPT-2's or RoBERTa's, from the two files that older checkpoints have."""
+    tokenizer = Tokenizer(models.BPE.from_file(str(folder / "vocab.json"), str(folder / "merges.txt")))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=config.get("add_prefix_space", False))
+    tokenizer.decoder = decoders.ByteLevel()
+    if tokenizer.token_to_id("<mask>") is None:
+        tokenizer.add_special_tokens(["<|endoftext|>"])
+        return tokenizer
+    tokenizer.add_special_tokens(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])
+    ids = tokenizer.get_vocab()
+    end, start = ("</s>", ids["</s>"]), ("<s>", ids["<s>"])
+    tokenizer.post_processor = processors.RobertaProcessing(end, start, add_prefix_space=False)
+    return tokenizer
 
 
 def _t5_from_sentencepiece(path: Path) -> Tokenizer:

@@ -5,12 +5,14 @@ import shutil
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 
 from seqkit import Embedder, InputError, LanguageModel
 from seqkit.checkpoints.transformer import export_transformer, load_transformer
 from seqkit.layers.sequences import Sequences
+from seqkit.text.vocabulary import load_vocabulary
 
 TEXTS = ["The quick brown fox doesn't jump over 3.14 lazy dogs.", "Grüße aus Köln, 北京 and Москва!", "Hi"]
 BERT, GPT2 = "google-bert/bert-base-cased", "openai-community/gpt2"
@@ -141,3 +143,37 @@ def test_what_cannot_be_imported_is_refused_by_name(hub_model, tmp_path, change,
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(InputError, match=message):
         LanguageModel.load(tmp_path)
+
+
+@pytest.mark.parametrize("fault", ["cut short", "not finite"])
+def test_damaged_weights_are_refused_by_name(hub_model, tmp_path, run_cli, fault):
+    path = random_checkpoint(BERT, hub_model, tmp_path) / "model.safetensors"
+    tensors = safetensors.torch.load(path.read_bytes())
+    tensors["cls.predictions.bias"][7] = torch.nan
+    path.write_bytes(safetensors.torch.save(tensors)[: -9 if fault == "cut short" else None])
+    for command in "fill", "embed":
+        result = run_cli(command, "--model", tmp_path)
+        assert result.status == 2 and fault in result.stderr and str(tmp_path) in result.stderr
+
+
+@pytest.mark.parametrize("name", [BERT, *FAMILIES[2:4]])
+def test_text_that_touches_a_gap_is_kept(hub_model, name):
+    vocabulary = load_vocabulary(hub_model(name))
+    for before, after in ("Two ", "s run."), ("It is un", "able."), ('He said "', '".'), ("In 19", "s"):
+        sides = [vocabulary.decode(ids) for ids in vocabulary.encode_around(before, after)]
+        assert [side.replace(" ", "") for side in sides] == [before.replace(" ", ""), after.replace(" ", "")]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(hub_model(name))
+    left, right = vocabulary.encode_around("It is ", " here.")
+    expected = tokenizer(f"It is {tokenizer.mask_token} here.", add_special_tokens=False).input_ids
+    assert [*left, vocabulary.mask_id, *right] == expected
+
+
+@pytest.mark.parametrize("name", [FAMILIES[2], GPT2])
+def test_an_older_folder_without_tokenizer_json_gives_the_same_tokens(hub_model, tmp_path, name):
+    for file in "vocab.json", "merges.txt":
+        shutil.copy(hub_model(name) / file, tmp_path)
+    old, new, texts = load_vocabulary(tmp_path), load_vocabulary(hub_model(name)), [*TEXTS, "<s> <mask>"]
+    assert old.encode(texts) == new.encode(texts) and old.decode(old.encode(TEXTS)[1]) == TEXTS[1]
+    assert np.array_equal(old.encode_with_spans(TEXTS[1])[1][:, 1], new.encode_with_spans(TEXTS[1])[1][:, 1])
+    for field in "size", "start_id", "end_id", "mask_id", "control_ids":
+        assert getattr(old, field) == getattr(new, field)
