@@ -82,11 +82,14 @@ def without_heads(model: Transformer) -> Transformer:
 def export_transformer(parts: TransformerParts, folder: Path) -> None:
     """Write a folder that transformers opens."""
     foreign, model = parts.foreign, parts.model
-    if not foreign or model.config.head == "none":
+    if not foreign:
+        presets = "" if model.config.stack.causal else ", or with --preset bert or bert-mini"
         raise InputError(
-            "Only a language model with a design that transformers knows can be exported. "
-            "Train with --preset bert or bert-mini, or from a Hugging Face --base."
+            "This model has seqkit's own design, which transformers cannot open. "
+            f"Train from a Hugging Face --base{presets}."
         )
+    if model.config.head == "none":
+        raise InputError("This model has no language-model head to export. transformers opens it as it is.")
     lone, modules = _names(foreign, model.config)
     ours = _turned(foreign, {name: parameter.detach() for name, parameter in model.named_parameters()})
     ours["position_embedding"] = functional.pad(

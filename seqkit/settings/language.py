@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from seqkit.errors import InputError
 from seqkit.settings.base import INCIDENTAL, Range, Settings
-from seqkit.settings.commands import Streaming
+from seqkit.settings.commands import Streaming, refuse_overwriting
 from seqkit.settings.search import Search
 from seqkit.settings.training import NeuralTraining
 
@@ -131,5 +131,6 @@ class Embed(Streaming):
         super().__post_init__()
         if not self.model:
             raise InputError("--model needs at least one model.")
+        refuse_overwriting(self.output, self.model)
         if self.layer_weights and len(self.layer_weights) != len(self.layers):
             raise InputError("--layer-weights needs one number for each of --layers.")

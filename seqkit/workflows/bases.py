@@ -25,7 +25,8 @@ _VECTOR_SHARE, _RANDOM_SHARE = 0.8, 0.6
 
 def base_fingerprint(bases: Sequence[str | Path]) -> str:
     """A hash of the bases' files, whatever they are called. Empty for none."""
-    paths = [Path(base) if Path(base).exists() else locate(base) for base in bases]
+    # Vectors and ELMo never come from the hub, so a slip in glove.txt must not be looked up there.
+    paths = [Path(base) if kind_of(base) in ("vectors", "elmo") else locate(base) for base in bases]
     files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
     return fingerprint(file for file in files if file.is_file()) if bases else ""
 

@@ -20,6 +20,7 @@ from seqkit.layers.linear import initialise
 from seqkit.layers.stack import StackConfig
 from seqkit.models.transformer import Transformer, TransformerConfig
 from seqkit.text.fingerprint import fingerprint
+from seqkit.text.masking import fixed_mask
 from seqkit.text.passages import numbered_lines, passage_blocks
 from seqkit.text.subwords import Subwords, train_subwords
 from seqkit.text.token_cache import cached_tokens
@@ -84,6 +85,10 @@ def transformer_objective(job: Job) -> CausalObjective | MaskedObjective:
     config, vocabulary = parts.model.config, parts.vocabulary
     pairs, causal = pairs and config.next_sentence, config.stack.causal
 
+    # Otherwise this would stop the run at its first validation.
+    if valid and not causal and not any(_has_masks(line, vocabulary) for line in valid):
+        raise InputError(f"{job.valid[0]} is so short that no word of it is masked. Give --valid more text.")
+
     size = min(job.max_length or config.max_length, config.max_length) - (0 if causal else 2 + pairs)
     spelt = hashlib.sha256(json.dumps(vocabulary.spellings()).encode()).hexdigest()
     key = str([fingerprint(job.train), job.encoding, spelt, base_fingerprint(job.base), size, causal, pairs])
@@ -105,6 +110,10 @@ def transformer_objective(job: Job) -> CausalObjective | MaskedObjective:
     if isinstance(job, settings.MLM):
         return MaskedObjective(parts, passages, valid, recipe, job, pairs)
     return CausalObjective(parts, passages, valid, recipe, job)
+
+
+def _has_masks(line: str, vocabulary: Vocabulary) -> bool:
+    return bool(fixed_mask(np.array(vocabulary.encode([line])[0], np.int64), vocabulary).any())
 
 
 def _recipe(preset: LanguagePreset, tokens: int, causal: bool, continues: bool) -> Recipe:
