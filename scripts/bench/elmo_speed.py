@@ -141,7 +141,7 @@ def main():
         measured = seqkit("train", "elmo", "--train", file, "--out", folder, *options)
         row("seqkit", f"{logged_speed(folder, args.steps):,.0f}", measured.peak_gb)
         for bf16 in False, True:
-            for batch_tokens in 3072, 8192:
+            for batch_tokens in 2048, 8192:
                 options = {
                     "threads": args.threads,
                     "bf16": bf16,

@@ -13,10 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from seqkit.kernels.loss import IGNORED, output_loss
+from seqkit.layers.sequences import ROW_MULTIPLE
 
 _HEAD = 1024
-# oneDNN compiles a product for each number of rows. Rounding up keeps them few enough to stay cached.
-_ROW_MULTIPLE = 32
 _LOGITS_AT_ONCE = 1 << 20
 
 
@@ -62,7 +61,7 @@ class AdaptiveSoftmax(nn.Module):
         """`(tokens,)`, of each label."""
         scores = torch.zeros(len(labels), device=hidden.device)
         for weight, bias, all_rows, all_targets in self._choices(labels):
-            weight, size = weight.to(hidden.dtype), max(_ROW_MULTIPLE, _LOGITS_AT_ONCE // len(weight))
+            weight, size = weight.to(hidden.dtype), max(ROW_MULTIPLE, _LOGITS_AT_ONCE // len(weight))
             for rows, targets in zip(all_rows.split(size), all_targets.split(size), strict=True):
                 logits = functional.linear(hidden.index_select(0, rows), weight).float().add_(bias)
                 losses = functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="none")
@@ -93,6 +92,6 @@ class AdaptiveSoftmax(nn.Module):
         yield _Choice(*head, every_row, labels.where(levels == 0, _HEAD - 1 + levels))
         for level, (start, cluster) in enumerate(zip(self._starts, clusters, strict=True), 1):
             if len(rows := every_row[levels == level]):
-                filler = 0, -len(rows) % _ROW_MULTIPLE
+                filler = 0, -len(rows) % ROW_MULTIPLE
                 targets = functional.pad(labels[rows] - start, filler, value=IGNORED)
                 yield _Choice(*cluster, functional.pad(rows, filler), targets)

@@ -19,9 +19,9 @@ from seqkit.text.word_classes import BOUNDARY, WordClasses
 FORWARD, BACKWARD = 1, -1
 """A direction is the step from a token to the one it predicts."""
 START_ROW, END_ROW, FIRST_WORD_ROW = 0, 1, 2
-WORD_STD = 0.1
-"""Of the word vectors as they start."""
 
+# A rare word keeps most of its random start, so that has to be small.
+_WORD_STD = 0.03
 # Word vectors are also the softmax's weights, and those are too small to serve as inputs unscaled.
 _INPUT_GAIN = 5.0
 _ROWS_AT_ONCE = 2048
@@ -79,7 +79,7 @@ class BiLM(nn.Module):
         for part in self.forwards, self.backwards, self.speller:
             if part:
                 part.initialise(generator)
-        self.output.initialise(counts, WORD_STD, generator)
+        self.output.initialise(counts, _WORD_STD, generator)
 
     @property
     def output(self) -> AdaptiveSoftmax:

@@ -12,6 +12,7 @@ from seqkit.checkpoints.elmo import save_elmo
 from seqkit.kernels.cpu.word_index import LINE_END
 from seqkit.kernels.dropout import Noise, token_keys
 from seqkit.kernels.loss import IGNORED
+from seqkit.layers.sequences import ROW_MULTIPLE
 from seqkit.models.bilm import BACKWARD, END_ROW, FIRST_WORD_ROW, FORWARD, START_ROW, BiLM, Text
 from seqkit.models.elmo import ElmoEncoder
 from seqkit.settings.elmo import ELMo
@@ -19,9 +20,6 @@ from seqkit.text.batching import sorted_batches
 from seqkit.training.objective import Objective, Recipe, Validation
 from seqkit.vectors.corpus import Corpus
 from seqkit.vectors.stretches import Stretches
-
-# oneDNN compiles a product for each number of rows. Rounding up keeps them few enough to stay cached.
-_ROW_MULTIPLE = 32
 
 
 class SpeltCorpus:
@@ -73,7 +71,7 @@ class ElmoObjective(Objective[BiLM]):
         firsts = lengths.cumsum() - lengths
         rows[firsts[ids[firsts] == LINE_END]] = START_ROW
         # One more sequence, which the loss ignores, rounds up the rows.
-        filler = 1 + _ROW_MULTIPLE - (len(ids) - len(lengths)) % _ROW_MULTIPLE
+        filler = 1 + ROW_MULTIPLE - (len(ids) - len(lengths)) % ROW_MULTIPLE
         words = [corpus.words[word] for word in distinct]
         text = Text.of(words, np.pad(rows, (0, filler)), np.append(lengths, filler), self._classes)
         labels = np.pad(text.classes[rows], (0, filler), constant_values=IGNORED)

@@ -11,7 +11,7 @@ from seqkit.errors import InputError
 from seqkit.layers.character_cnn import CharacterConfig
 from seqkit.layers.lstm import LSTMConfig
 from seqkit.layers.pretrained import adapt_vectors
-from seqkit.models.bilm import WORD_STD, BiLM, BiLMConfig
+from seqkit.models.bilm import BiLM, BiLMConfig
 from seqkit.models.elmo import ElmoEncoder
 from seqkit.settings.elmo import ELMo
 from seqkit.text.word_classes import BOUNDARY, FIRST_WORD, MIN_COUNT, MOST_WORDS, UNKNOWN, WordClasses
@@ -26,6 +26,7 @@ from seqkit.vectors.vectors import Vectors
 from seqkit.workflows.bases import static_base
 
 _DIM, _LAYERS, _CELLS_PER_DIM = 128, 2, 4
+_STATIC_STD = 0.1
 # Still rarer words are read as an empty spelling, which keeps memory from growing with the corpus.
 _MOST_SPELLINGS = 1_000_000
 
@@ -73,9 +74,8 @@ def elmo_objective(job: ELMo) -> ElmoObjective:
         report.append("Without --valid there is no validation or early stopping, and the last model is kept.")
     if is_first_process():
         notice("\n".join(report))
-    return ElmoObjective(
-        ElmoEncoder(model, classes), train, valid, _recipe(tokens, base).overridden_by(job), job
-    )
+    recipe = _recipe(tokens, model.config.lstm.dim, base).overridden_by(job)
+    return ElmoObjective(ElmoEncoder(model, classes), train, valid, recipe, job)
 
 
 def _config(job: ELMo, classes: int) -> BiLMConfig:
@@ -85,14 +85,14 @@ def _config(job: ELMo, classes: int) -> BiLMConfig:
     return BiLMConfig(lstm, characters, classes, word_inputs=job.inputs != "characters")
 
 
-def _recipe(tokens: int, base: ElmoEncoder | None) -> Recipe:
+def _recipe(tokens: int, dim: int, base: ElmoEncoder | None) -> Recipe:
     imported = base is not None and not base.model.softmax
     return Recipe(
         epochs=3,
         # A small corpus needs small batches to get enough updates.
-        batch_tokens=int(np.clip(tokens // 100, 256, 3072)),
+        batch_tokens=int(np.clip(tokens // 100, 256, 2048)),
         micro_batch_tokens=1024 if imported else 4096,
-        learning_rate=1e-3 if base else 8e-3,
+        learning_rate=1e-3 if base else 0.012 * min(1, _DIM / dim) ** 0.5,
         weight_decay=0.0 if base else 0.05,
         dropout=0.1,
         muon=not imported,
@@ -131,7 +131,7 @@ def _start_from_vectors(
             f"{job.base[0]} has no word in common with the training text. Choose another --base."
         )
     dim = model.config.lstm.dim
-    adapted = torch.from_numpy(adapt_vectors(matrix, found, dim, WORD_STD)[found])
+    adapted = torch.from_numpy(adapt_vectors(matrix, found, dim, _STATIC_STD)[found])
     model.output.table[FIRST_WORD + torch.from_numpy(np.flatnonzero(found))] = adapted
     return (
         f"Took {'word' if model.config.word_inputs else 'output'} vectors from {job.base[0]} for "

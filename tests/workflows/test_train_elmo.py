@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import signal
 from itertools import pairwise
 
 import numpy as np
@@ -13,6 +14,7 @@ from seqkit import Embedder, LanguageModel, Vectors, settings, train
 from seqkit.checkpoints.elmo import load_elmo_encoder
 from seqkit.errors import InputError
 from seqkit.text.words import Splitter
+from seqkit.training.elmo import ElmoObjective
 from seqkit.vectors import stretches
 from seqkit.vectors.corpus import Scan
 from seqkit.workflows.train_elmo import elmo_objective
@@ -96,6 +98,23 @@ def test_every_prediction_is_in_one_example(tmp_path, monkeypatch, most_examples
         ]
     assert found == [pair for line in lines if line for pair in pairwise(["|", *line, "|"])]
     assert examples.divided
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(text, tmp_path, monkeypatch):
+    broken, whole = (settings.ELMo(train=[text], out=tmp_path / name, steps=5, **SMALL) for name in "ab")
+    original = ElmoObjective.set_gradients
+
+    def interrupting(self, *arguments):
+        if self.position.step == 2:
+            signal.raise_signal(signal.SIGINT)
+        return original(self, *arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(ElmoObjective, "set_gradients", interrupting)
+        train(broken)
+    assert (broken.out / "run/checkpoint.pt").exists()
+    train(broken), train(whole)
+    assert (broken.out / "model.safetensors").read_bytes() == (whole.out / "model.safetensors").read_bytes()
 
 
 def test_static_vectors_start_the_words_and_are_reported(text, tmp_path, capsys):

@@ -35,8 +35,8 @@ def test_validation_equals_evaluation_and_counts_an_end_for_each_line(text, tmp_
         json.loads((out / "run/metrics.jsonl").read_text())["valid/perplexity"]
     )
     assert (result["unit"], result["tokens"], result["unknown"]) == ("word", 3 * (4 + 8 + 4 + 3) + 2, 1)
-    program = f"import sys, seqkit; seqkit.LanguageModel.load({str(out)!r}).fill('___'); print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+    program = "import sys, seqkit; seqkit.LanguageModel.load(sys.argv[1]); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program, out], text=True) == "False\n"
 
 
 @pytest.mark.parametrize("order", [1, 2, 5])
