@@ -5,6 +5,7 @@ and that work is not counted against them.
 """
 
 import json
+import os
 import shlex
 import sys
 import tempfile
@@ -77,7 +78,9 @@ def compare(case, options, work):
         record.write_text(json.dumps(measure(*peer)._asdict()))
     theirs = json.loads(record.read_text())
     common = ["train", *ours, "--dim", dim, "--lowercase", "--min-count", 5, "--threads", options.threads]
-    if not options.cold:
+    if options.cold:
+        os.environ["NUMBA_CACHE_DIR"] = str(work / f"{case}-kernels")
+    else:
         seqkit(
             *common, "--train", options.data / "text/enwiki/valid.txt.gz", "--out", work / f"{case}-compile"
         )
@@ -99,7 +102,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--peers", type=Path, help="keep the peers' results here, and reuse those it holds")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--cold", action="store_true", help="do not compile the kernels beforehand")
+    parser.add_argument("--cold", action="store_true", help="time a first run, which compiles the kernels")
     options = parser.parse_args()
     header("Case", "seqkit, s", "Peer, s", "Ratio", "Analogy, seqkit / peer", "WordSim", "Peak GB")
     with tempfile.TemporaryDirectory() as work:
