@@ -33,6 +33,8 @@ class Training(Reading, Threaded):
     """Fit the whole schedule into this time."""
     seed: Annotated[int, Range(0, 2**32 - 1)] = 1
     """Seed of every random choice."""
+    devices: Annotated[int, Range(1, 1024), INCIDENTAL] = 1
+    """GPUs, or CPU processes, to train on. Only the neural kinds can use more than one."""
     wandb: Annotated[str | None, INCIDENTAL] = None
     """Also log to this Weights & Biases project."""
     wandb_entity: Annotated[str | None, INCIDENTAL] = None
@@ -53,6 +55,8 @@ class Training(Reading, Threaded):
         durations = [f"--{name}" for name in DURATIONS if getattr(self, name) is not None]
         if len(durations) > 1:
             raise InputError(f"{' and '.join(durations)} each say how long to train. Give only one.")
+        if self.devices > 1 and not isinstance(self, NeuralTraining):
+            raise InputError("This kind trains in one process, on --threads cores. Leave out --devices.")
         self._check_wandb()
 
     def _check_wandb(self) -> None:
@@ -80,8 +84,6 @@ class Training(Reading, Threaded):
 class NeuralTraining(OnDevice, Training):
     """For the kinds that Lightning trains."""
 
-    devices: Annotated[int, Range(1, 1024), INCIDENTAL] = 1
-    """GPUs, or CPU processes, to train on."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """Number format. auto is mixed bf16 where the hardware has it."""
     batch_tokens: Annotated[int | None, Range(1, 100_000_000)] = None

@@ -11,8 +11,9 @@ from seqkit.decoding.sampling import Sampler
 from seqkit.errors import LineError
 from seqkit.layers.sequences import Sequences
 from seqkit.settings import Generation
+from seqkit.tasks.batches import in_batches
 from seqkit.tasks.contracts import Filler, LineScore
-from seqkit.tasks.runner import Query, Runner, in_batches
+from seqkit.tasks.runner import Query, Runner
 from seqkit.text.windows import windows
 
 # For a gap, this many likely subwords are judged by this much of the text on either side.

@@ -12,8 +12,8 @@ from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
 from seqkit.models.bilm import BACKWARD, FORWARD, Text
+from seqkit.tasks.batches import in_batches
 from seqkit.tasks.contracts import Filler, LineScore
-from seqkit.tasks.runner import in_batches
 from seqkit.text.word_classes import UNKNOWN
 
 # Each gap needs a score for every word.

@@ -13,7 +13,7 @@ from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
 from seqkit.settings import Embed
-from seqkit.tasks.runner import in_batches
+from seqkit.tasks.batches import in_batches
 from seqkit.text.spans import Words
 
 Text = str | Sequence[str]

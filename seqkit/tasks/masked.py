@@ -9,8 +9,9 @@ import torch
 
 from seqkit.errors import InputError
 from seqkit.layers.sequences import Sequences
+from seqkit.tasks.batches import in_batches
 from seqkit.tasks.contracts import Filler, LineScore
-from seqkit.tasks.runner import Query, Runner, in_batches
+from seqkit.tasks.runner import Query, Runner
 from seqkit.text.masking import fixed_mask
 from seqkit.text.windows import windows
 

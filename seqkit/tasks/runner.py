@@ -1,7 +1,7 @@
 """A Transformer language model prepared for prediction: what the masked and the causal kind share."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,12 +15,11 @@ from seqkit.kernels.topk import best_tokens
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
 from seqkit.layers.sequences import Sequences
-from seqkit.text.batching import sorted_batches
+from seqkit.tasks.batches import in_batches
 
-Result = TypeVar("Result")
-
-_BATCH_TOKENS = 2048
 _LOGIT_ROWS = 128
+# Looked at beyond those that are asked for, because some tokens are only a space or part of a character.
+_SPARE_TOKENS = 16
 
 
 class Query(NamedTuple):
@@ -35,21 +34,6 @@ class Attention(NamedTuple):
     tokens: list[str]
     weights: np.ndarray
     """`(layers, heads, tokens, tokens)`; each row adds up to 1."""
-
-
-def in_batches(
-    workers: Workers,
-    lengths: Sequence[int],
-    run: Callable[[np.ndarray], Sequence[Result]],
-    most_items: int = 1 << 30,
-) -> list[Result]:
-    """A result for each item, in order. `run` gets the numbers of a batch, on a worker, without gradients."""
-    budget = min(_BATCH_TOKENS, -(-sum(lengths) // workers.count) + max(lengths, default=0) // 2)
-    batches = sorted_batches(lengths, budget, most_items)
-    results: dict[int, Result] = {}
-    for batch, found in zip(batches, workers.map(torch.inference_mode()(run), batches), strict=True):
-        results.update(zip(batch.tolist(), found, strict=True))
-    return [results[number] for number in range(len(lengths))]
 
 
 class Runner:
@@ -93,10 +77,13 @@ class Runner:
 
         def run(batch: np.ndarray) -> list[list[tuple[int, float]]]:
             logits = self.model.output(self._states([queries[number] for number in batch]))
-            count = min(top, logits.shape[1] - len(banned))
+            count = min(2 * top + _SPARE_TOKENS, logits.shape[1] - len(banned))
             best, tokens, normalisers = best_tokens(logits, count, np.tile(banned, (len(batch), 1)))
             pairs = zip(tokens.tolist(), (best - normalisers[:, None]).tolist(), strict=True)
-            return [list(zip(*pair, strict=True)) for pair in pairs]
+            return [
+                [found for found in zip(*pair, strict=True) if self._is_text(found[0])][:top]
+                for pair in pairs
+            ]
 
         return in_batches(self.workers, [len(query.ids) for query in queries], run)
 
@@ -117,6 +104,9 @@ class Runner:
 
         self.model(batch, self.dtype, attend=[recording] * stack.config.layers)
         return Attention(self.vocabulary.names(ids), torch.stack(weights).cpu().numpy())
+
+    def _is_text(self, token: int) -> bool:
+        return bool(self.vocabulary.decode([token]).strip().strip("\ufffd"))
 
     def _states(self, queries: Sequence[Query]) -> Tensor:
         """The input of the output layer at the places that are asked about."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-import torch
 
 from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.translator import load_translator
@@ -20,7 +19,7 @@ from seqkit.layers.sequences import Sequences
 from seqkit.settings import Search
 from seqkit.settings.commands import Translating
 from seqkit.settings.languages import base_language, split_langs
-from seqkit.text.batching import sorted_batches
+from seqkit.tasks.batches import in_batches
 from seqkit.text.sentences import join_sentences, split_sentences, split_to_fit
 
 # Source tokens times beam width in one batch. It bounds the key and value cache.
@@ -146,17 +145,14 @@ class Translator:
                 raise LineError.not_text(number, line)
         pieces = self._pieces(lines, search.split)
         sources = list(chain.from_iterable(pieces))
-        lengths = np.array([len(source) for source in sources], np.int64)
-        most_sentences = min(search.batch_size, -(-len(sources) // self._workers.count))
-        batches = sorted_batches(lengths, _BATCH_ROWS // search.beam, most_sentences)
-        found: list[list[Hypothesis]] = [[] for _ in sources]
-        done, total = 0, lengths.sum()
-        results = self._workers.map(lambda batch: self._search([sources[i] for i in batch], search), batches)
-        for batch, hypotheses in zip(batches, results, strict=True):
-            for index, ranked in zip(batch, hypotheses, strict=True):
-                found[index] = ranked
-            done += lengths[batch].sum()
-            on_progress(done / total)
+        found = in_batches(
+            self._workers,
+            [len(source) for source in sources],
+            lambda batch: self._search([sources[number] for number in batch], search),
+            search.batch_size,
+            _BATCH_ROWS // search.beam,
+            on_progress,
+        )
         remaining = iter(found)
         return [self._assemble(list(islice(remaining, len(line))), search.n_best) for line in pieces]
 
@@ -187,7 +183,6 @@ class Translator:
 
         return [[ids for sentence in line for ids in fitted(*sentence, next(encoded))] for line in sentences]
 
-    @torch.inference_mode()
     def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
         config, lengths = self._config, np.array([len(source) for source in sources])
         packed = Sequences.of(sources, self._device)

@@ -48,7 +48,8 @@ def _train_language_model(given: settings.Training, started: float) -> "Language
     from seqkit.tasks.language_model import LanguageModel
     from seqkit.workflows.train_vectors import files_in
 
-    job = replace(given, train=files_in(given.train, given.out), valid=files_in(given.valid, given.out))
+    valid = files_in(given.valid, given.out)
+    job = replace(given, train=files_in(given.train, given.out, valid), valid=valid)
     if isinstance(job, settings.Ngram):
         from seqkit.workflows.train_ngram import train_ngram
 

@@ -243,3 +243,18 @@ def test_a_base_that_cannot_serve_is_refused(models, corpus, tmp_path, run_cli, 
         "train", kind, "--train", *corpus["train"], "--base", models / base, "--out", tmp_path / "out"
     )
     assert result.status == 2 and "starts from" in result.stderr and not (tmp_path / "out").exists()
+
+
+def test_fill_offers_only_whole_text(gpt):
+    [found] = gpt.fill("A dog sees a ___", top=300)
+    assert len(found) > 200 and all(text.strip() and "\ufffd" not in text for text, _ in found)
+
+
+def test_validation_text_in_the_training_folder_is_not_trained_on(tmp_path, run_cli):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/train.txt").write_text("a b a b\n" * 10)
+    (tmp_path / "texts/valid.txt").write_text("c d c d\n" * 10)
+    command = "train", "ngram", "--train", tmp_path / "texts", "--valid", tmp_path / "texts/valid.txt"
+    assert "Leave out --devices" in run_cli(*command, "--out", tmp_path / "m", "--devices", 2).stderr
+    assert run_cli(*command, "--out", tmp_path / "m", "--devices", 1).status == 0
+    assert LanguageModel.load(tmp_path / "m").perplexity("a b c d").unknown == 2
