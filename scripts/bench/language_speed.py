@@ -62,13 +62,13 @@ def train_with_transformers(kind, text, folder, threads, bf16, steps):
 
 
 def new_tokens_per_second(generate, prompts):
-    """Greedy, with the length forced."""
+    """Greedy, with the length forced: six prompts one at a time, then all together."""
+    generate(prompts[-1:])
     speeds = []
-    for batch in prompts[:1], prompts:
-        generate(batch[:2])
+    for batches in [[prompt] for prompt in prompts[:6]], [prompts]:
         start = time.perf_counter()
-        generate(batch)
-        speeds.append(len(batch) * NEW_TOKENS / (time.perf_counter() - start))
+        count = sum(len(generate(batch)) for batch in batches)
+        speeds.append(count * NEW_TOKENS / (time.perf_counter() - start))
     return speeds
 
 
