@@ -59,9 +59,12 @@ class Monitor(Callback):
 
     def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         position = self._objective.position
-        if self._clock:
-            position.progress = self._clock.progress(self._validation_seconds + _CLOSING_SECONDS)
         self._tokens += outputs["tokens"]
+        if self._clock:
+            # Until a validation has been timed, it is taken to cost as much as training on its tokens.
+            guess = self._objective.valid_tokens * (time.monotonic() - self._since) / self._tokens
+            progress = self._clock.progress((self._validation_seconds or guess) + _CLOSING_SECONDS)
+            position.progress = max(position.progress, progress)
         self._loss += outputs["mean_loss"] * outputs["tokens"]
         self._bar.update(position.progress, position.tokens, loss=self._loss / self._tokens)
         stop = position.progress >= 1
