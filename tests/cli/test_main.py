@@ -59,8 +59,8 @@ def test_module_prints_the_version():
     [
         ("trian", "Did you mean train?"),
         ("train translater", "Did you mean translator?"),
-        ("train", "one of: translator"),
-        ("train --out o", "one of: translator"),
+        ("train", "one of: word2vec, glove"),
+        ("train --out o", "one of: word2vec, glove"),
         ("translate --model m --beam 0", "--beam must be"),
         ("demo --config absent.yaml", "absent.yaml: No such file"),
     ],
