@@ -4,6 +4,7 @@ seqkit starts from the raw, gzipped text. The peers are given the same words alr
 and that work is not counted against them.
 """
 
+import csv
 import json
 import os
 import shlex
@@ -11,8 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from measuring import arguments, header, measure, row, seqkit
 
+from seqkit import Vectors
 from seqkit.text.lines import read_lines, write_lines
 from seqkit.text.words import Splitter
 
@@ -59,7 +62,19 @@ def quality(model, options):
     result = json.loads(
         seqkit("evaluate", "--model", model, "--test", *tests, "--first-words", 30000, "--json").stdout
     )
-    return f"{result['accuracy']:.1f}", f"{result['spearman']:.3f}"
+    return f"{result['accuracy']:.1f}", f"{result['spearman']:.3f}", f"{intents(model, options):.1f}"
+
+
+def intents(model, options):
+    """Banking77 accuracy of the nearest training query by mean word vector. No choice was made on it."""
+    vectors, parts = Vectors.load(model), []
+    for name in "train.csv", "test.csv":
+        with (options.data / "classification/banking77" / name).open(encoding="utf-8", newline="") as file:
+            texts, labels = zip(*list(csv.reader(file))[1:], strict=True)
+        means = vectors.sentence_vectors([text.lower() for text in texts])
+        parts.append((means / np.linalg.norm(means, axis=1, keepdims=True).clip(1e-9), np.array(labels)))
+    (known, labels), (asked, answers) = parts
+    return 100 * (labels[(asked @ known.T).argmax(axis=1)] == answers).mean()
 
 
 def compare(case, options, work):
@@ -104,7 +119,9 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--cold", action="store_true", help="time a first run, which compiles the kernels")
     options = parser.parse_args()
-    header("Case", "seqkit, s", "Peer, s", "Ratio", "Analogy, seqkit / peer", "WordSim", "Peak GB")
+    header(
+        "Case", "seqkit, s", "Peer, s", "Ratio", "Analogy, seqkit / peer", "WordSim", "Banking77", "Peak GB"
+    )
     with tempfile.TemporaryDirectory() as work:
         for case in options.cases:
             compare(case, options, Path(work))
