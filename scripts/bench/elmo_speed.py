@@ -6,13 +6,17 @@ on WikiText-2, where a token is predicted in both directions.
 
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 from measuring import arguments, call, header, row, seqkit
 from training_speed import logged_speed
 
-LAYERS, SEQUENCES, STEPS = 2, 128, 32
-SHAPES = (128, 512), (256, 1024)
+LAYERS, BATCH_TOKENS, WINDOW = 2, 4096, 32
+# Width, cells, and tokens in each sequence.
+SHAPES = (128, 512, 128), (128, 512, WINDOW), (256, 1024, WINDOW)
+
+warnings.filterwarnings("ignore", "LSTM with projections")
 
 
 def speed(step, seconds):
@@ -24,7 +28,7 @@ def speed(step, seconds):
     return tokens / (time.perf_counter() - start)
 
 
-def our_layers(dim, cells, threads, bf16, seconds):
+def our_layers(dim, cells, length, threads, bf16, seconds):
     import numpy as np
     import torch
 
@@ -34,7 +38,7 @@ def our_layers(dim, cells, threads, bf16, seconds):
     stack, workers = LSTMStack(LSTMConfig(LAYERS, dim, cells)), Workers(threads, torch.device("cpu"))
     stack.initialise(torch.default_generator)
     torch.set_num_threads(1)
-    widths = np.full(STEPS, SEQUENCES // workers.count)
+    widths = np.full(length, BATCH_TOKENS // length // workers.count)
     values = torch.randn(
         widths.sum(), dim, dtype=torch.bfloat16 if bf16 else torch.float32, requires_grad=True
     )
@@ -52,23 +56,26 @@ def our_layers(dim, cells, threads, bf16, seconds):
     return speed(step, seconds)
 
 
-def torch_layers(dim, cells, threads, bf16, seconds):
+def torch_layers(dim, cells, length, threads, bf16, seconds):
     import torch
 
     torch.set_num_threads(threads)
     dtype = torch.bfloat16 if bf16 else torch.float32
     lstm = torch.nn.LSTM(dim, cells, LAYERS, proj_size=dim, dtype=dtype)
-    values = torch.randn(STEPS, SEQUENCES, dim, dtype=dtype, requires_grad=True)
+    values = torch.randn(length, BATCH_TOKENS // length, dim, dtype=dtype, requires_grad=True)
 
     def step():
         torch.autograd.grad(lstm(values)[0].float().sum(), [values, *lstm.parameters()])
-        return STEPS * SEQUENCES
+        return BATCH_TOKENS
 
     return speed(step, seconds)
 
 
-def torch_training(file, folder, threads, bf16, batch_tokens, seconds):
-    """The same words and shape, with batches grouped by length and made beforehand, and no dropout."""
+def torch_training(file, folder, threads, bf16, whole_lines, seconds):
+    """The same words and shape, on ready-made batches and with no dropout.
+
+    Whole lines are grouped by length. Otherwise the text is cut into equal windows, which torch runs fastest.
+    """
     import numpy as np
     import torch
     from torch import nn
@@ -88,7 +95,10 @@ def torch_training(file, folder, threads, bf16, batch_tokens, seconds):
     lines = sorted(
         (np.pad(classes.of(line.split()), 1) for line in read_lines(file) if line.strip()), key=len
     )
-    numbers = np.cumsum([len(line) - 1 for line in lines]) // batch_tokens
+    if not whole_lines:
+        stream = np.concatenate([line[1:] for line in lines])
+        lines = [stream[start : start + WINDOW + 1] for start in range(0, len(stream) - WINDOW, WINDOW)]
+    numbers = np.cumsum([len(line) - 1 for line in lines]) // (BATCH_TOKENS * (2 if whole_lines else 1))
     batches = []
     for number in np.random.default_rng(0).permutation(numbers[-1]):
         chosen = [torch.from_numpy(lines[i]) for i in np.flatnonzero(numbers == number)]
@@ -116,12 +126,21 @@ def main():
     parser.add_argument("--steps", type=int, default=100, help="for each of seqkit's training runs")
     args = parser.parse_args()
     header("LSTM layers, forward and backward", "seqkit fp32", "seqkit bf16", "torch fp32", "torch bf16")
-    for dim, cells in SHAPES:
-        options = {"dim": dim, "cells": cells, "threads": args.threads, "seconds": args.seconds / 4}
+    for dim, cells, length in SHAPES:
+        options = {
+            "dim": dim,
+            "cells": cells,
+            "length": length,
+            "threads": args.threads,
+            "seconds": args.seconds / 4,
+        }
         speeds = (
             call(f, bf16=bf16, **options)[0] for f in (our_layers, torch_layers) for bf16 in (False, True)
         )
-        row(f"{cells:,} cells projected to {dim}", *(f"{value:,.0f}" for value in speeds))
+        row(
+            f"{cells:,} cells projected to {dim}, sequences of {length}",
+            *(f"{value:,.0f}" for value in speeds),
+        )
 
     print()
     header("Training over word vectors", "tokens/s", "peak GB")
@@ -139,18 +158,18 @@ def main():
             args.threads,
         )
         measured = seqkit("train", "elmo", "--train", file, "--out", folder, *options)
-        row("seqkit", f"{logged_speed(folder, args.steps):,.0f}", measured.peak_gb)
+        row("seqkit, whole lines", f"{logged_speed(folder, args.steps):,.0f}", measured.peak_gb)
         for bf16 in False, True:
-            for batch_tokens in 2048, 8192:
+            for whole_lines in True, False:
                 options = {
                     "threads": args.threads,
                     "bf16": bf16,
-                    "batch_tokens": batch_tokens,
+                    "whole_lines": whole_lines,
                     "seconds": args.seconds,
                 }
                 tokens, measured = call(torch_training, file=file, folder=folder, **options)
-                name = f"torch {'bf16' if bf16 else 'fp32'}, {batch_tokens}-token batches"
-                row(name, f"{tokens:,.0f}", measured.peak_gb)
+                layout = "whole lines" if whole_lines else "cut into windows"
+                row(f"torch {'bf16' if bf16 else 'fp32'}, {layout}", f"{tokens:,.0f}", measured.peak_gb)
 
 
 if __name__ == "__main__":

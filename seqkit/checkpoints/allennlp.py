@@ -11,17 +11,13 @@ import torch
 from torch import Tensor
 
 from seqkit.errors import InputError
-from seqkit.folder.model import CONFIG, read_json
+from seqkit.folder.model import read_json
 from seqkit.layers.character_cnn import CharacterConfig
 from seqkit.layers.lstm import LSTMConfig
 from seqkit.models.bilm import BiLM, BiLMConfig
 
 _ENDINGS = (".hdf5", ".h5")
 _CHARACTERS = 261
-
-
-def is_allennlp(path: Path) -> bool:
-    return path.suffix in _ENDINGS or (not (path / CONFIG).exists() and any(path.glob("*.hdf5")))
 
 
 def load_allennlp(path: Path) -> BiLM:

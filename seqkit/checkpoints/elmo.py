@@ -1,11 +1,15 @@
 """ELMo with its vocabulary, from seqkit's folder or AllenNLP's files."""
 
+import math
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 
-from seqkit.checkpoints.allennlp import is_allennlp, load_allennlp
+from seqkit.checkpoints.allennlp import load_allennlp
+from seqkit.checkpoints.foreign import blaming_config
+from seqkit.checkpoints.kinds import kind_of
 from seqkit.checkpoints.weights import Weights
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
@@ -29,22 +33,33 @@ def save_elmo(folder: Path, encoder: ElmoEncoder) -> None:
 def load_elmo_encoder(path: str | Path) -> ElmoEncoder:
     """Open a seqkit folder, AllenNLP's .hdf5 with its options beside it, or a folder of those two."""
     path = Path(path).expanduser()
-    if is_allennlp(path):
-        return ElmoEncoder(load_allennlp(path), WordClasses([], Splitter("punctuation")))
-    config = read_config(path)
-    if config.get("kind") != "elmo":
+    if kind_of(path) != "elmo":
         raise InputError(f"{path} is not an ELMo model. Give the --out folder of `seqkit train elmo`.")
-    try:
+    if not (path / CONFIG).exists():
+        return ElmoEncoder(load_allennlp(path), WordClasses([], Splitter("punctuation")))
+    config, weights = read_config(path), Weights(path)
+    with blaming_config(path):
         shape, classes = config["model"], WordClasses(*load_vocabulary(path, config))
-        characters = shape["characters"] and CharacterConfig(**shape["characters"])
-        model = BiLM(BiLMConfig(**shape | {"lstm": LSTMConfig(**shape["lstm"]), "characters": characters}))
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{path / CONFIG} is damaged ({error!r}). Copy it again.") from None
-    weights = Weights(path)
+        stored_bytes = sum(file.stat().st_size for file in path.iterdir())
+        model = BiLM(_checked_config(shape, stored_bytes))
     tensors = {name: weights.take(name) for name in model.state_dict()}
     weights.fill(model, tensors)
     if model.softmax:
-        model.softmax.log_prior = tensors["softmax.log_prior"]
-        if not len(classes) == len(model.softmax.log_prior) == model.config.classes:
+        prior = model.softmax.log_prior = tensors["softmax.log_prior"]
+        if not (len(classes),) == prior.shape == (model.config.classes,):
             raise InputError(f"{path}: the list of words does not fit the weights. Copy the model again.")
+        if not prior.isfinite().all():
+            raise InputError(f"{path}: softmax.log_prior is not finite. The model is damaged.")
     return ElmoEncoder(model, classes)
+
+
+def _checked_config(shape: dict[str, Any], stored_bytes: int) -> BiLMConfig:
+    """Sizes that the files cannot hold are refused before anything is allocated for them."""
+    lstm = LSTMConfig(**shape["lstm"])
+    characters = shape["characters"] and CharacterConfig(**shape["characters"])
+    matrices = [(lstm.layers, lstm.cells, lstm.dim), (shape["classes"] or 1, lstm.dim)]
+    if characters:
+        matrices += [(characters.highways + 1, characters.dim, *kind) for kind in characters.filters]
+    if not all(min(sizes) > 0 and math.prod(map(int, sizes)) < stored_bytes for sizes in matrices):
+        raise ValueError("its sizes cannot be those of the weights")
+    return BiLMConfig(**shape | {"lstm": lstm, "characters": characters})

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
@@ -40,4 +41,6 @@ def load_ngram(folder: Path) -> tuple[KneserNey, WordClasses]:
         raise InputError(f"{folder} is damaged: {error} is missing. Copy it again.") from None
     if not orders or len(orders[0].keys) != len(classes):
         raise InputError(f"{folder}: the list of words does not fit the counts. Copy the model again.")
+    if not all(np.isfinite(order.shares.sum() + order.backoffs.sum()) for order in orders):
+        raise InputError(f"{folder / WEIGHTS} holds numbers that are not finite. Copy it again.")
     return KneserNey(orders), classes

@@ -1,5 +1,6 @@
 """An n-gram model at work. No torch."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import numpy as np
 from seqkit.checkpoints.ngram import load_ngram
 from seqkit.tasks.contracts import Filler, LineScore
 from seqkit.text.word_classes import BOUNDARY, UNKNOWN
+
+# A lone word-start marker, or a byte.
+_NOT_TEXT = re.compile("▁|<0x..>")
 
 
 class NgramPredictor:
@@ -38,7 +42,10 @@ class NgramPredictor:
         windows = np.tile(np.concatenate([left, [UNKNOWN], right]), (classes, 1))
         windows[:, len(left)] = np.arange(classes)
         scores = np.append(0, self._model.log_probabilities(windows.ravel())).reshape(classes, -1)
-        best = self._classes.likeliest(scores[:, len(left) :].sum(axis=1), top)
+        totals = scores[:, len(left) :].sum(axis=1)
+        if self.unit == "subword":
+            totals[self._classes.of(filter(_NOT_TEXT.fullmatch, self._classes.words))] = -np.inf
+        best = self._classes.likeliest(totals, top)
         return [
             Filler(word.removeprefix("▁") if self.unit == "subword" else word, share) for word, share in best
         ]

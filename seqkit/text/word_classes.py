@@ -30,6 +30,5 @@ class WordClasses:
         """The best words by `(classes,)` log-scores, each with its probability among all words."""
         weights = np.exp(scores[FIRST_WORD:].astype(np.float64) - scores[FIRST_WORD:].max())
         weights /= weights.sum()
-        return [
-            (self.words[word], float(weights[word])) for word in np.argsort(-weights, kind="stable")[:top]
-        ]
+        best = np.argsort(-weights, kind="stable")[:top]
+        return [(self.words[word], float(weights[word])) for word in best if weights[word]]

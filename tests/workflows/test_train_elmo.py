@@ -36,7 +36,7 @@ def text(tmp_path_factory):
 @pytest.fixture(scope="module")
 def folder(text):
     out = text.parent / "elmo"
-    train(settings.ELMo(train=[text], valid=[text], out=out, steps=70, learning_rate=0.03, **SMALL))
+    train(settings.ELMo(train=[text], valid=[text], out=out, steps=120, learning_rate=0.03, **SMALL))
     return out
 
 
@@ -169,6 +169,7 @@ def test_mistakes_are_refused(folder, text, tmp_path):
     [
         ("config.json", b'"cells"', b'"cell"', r"config\.json is damaged"),
         ("config.json", b'"cells": 32', b'"cells": 48', "do not fit config.json"),
+        ("config.json", b'"layers": 2', b'"layers": 2000000000', "sizes cannot be those"),
         ("words.json", b'"The",', b"", "words does not fit"),
         ("model.safetensors", b"dtype", b"", r"model\.safetensors is cut short"),
     ],

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from seqkit import LanguageModel, settings, train
 from seqkit.errors import InputError
@@ -55,7 +56,10 @@ def test_pieces_are_those_of_the_subword_models(text, tmp_path):
         [line for line in [*LINES, "once"] if line.strip()], 300, seed=job.seed, threads=1
     )
     lines = ["The cat barks.", "Unseen: 猫 </s>"]
-    result = train(job).perplexity(lines)
+    model = train(job)
+    offered = [filler.text for filler in model.fill("The ___", top=1000)[0]]
+    assert "cat" in offered and all(piece and "<0x" not in piece for piece in offered)
+    result = model.perplexity(lines)
     assert (result.unit, result.tokens, result.unknown) == (
         "subword",
         sum(map(len, subwords.encode_source(lines))),
@@ -75,6 +79,9 @@ def test_mistakes_are_refused(text, tmp_path):
             train(settings.Ngram(**{"train": [text], "out": tmp_path / "refused"} | options))
     train(settings.Ngram(train=[text], out=tmp_path / "out"))
     weights = tmp_path / "out/model.safetensors"
+    save_file(load_file(weights) | {"1.backoffs": np.float32([np.nan])}, weights)
+    with pytest.raises(InputError, match="not finite"):
+        LanguageModel.load(tmp_path / "out")
     weights.write_bytes(weights.read_bytes()[:-9])
     with pytest.raises(InputError, match=r"model\.safetensors is missing, cut short"):
         LanguageModel.load(tmp_path / "out")

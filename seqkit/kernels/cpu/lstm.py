@@ -47,7 +47,7 @@ def _unless_clipped(typing: Any, grad: Any, value: Any, bound: Any) -> Any:
     """`grad`, but zero where `value` has reached `bound` or `-bound`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        grad, value, bound = *arguments[:2], broadcast(builder, arguments[2])
+        grad, value, bound = arguments[0], arguments[1], broadcast(builder, arguments[2])
         below, above = (
             builder.fcmp_ordered("<", value, bound),
             builder.fcmp_ordered(">", value, builder.fneg(bound)),
