@@ -10,13 +10,16 @@ import numpy as np
 from measuring import arguments, header, row
 
 from seqkit import Embedder
+from seqkit.text.spans import Words
 
 
 def separation(embedder, rows):
     scores = []
     for word, group in groupby(rows, lambda fields: fields[0]):
         _, senses, sentences = zip(*group, strict=True)
-        vectors = np.array([found.vectors[found.words.index(word)] for found in embedder.words(sentences)])
+        vectors = np.array(
+            [found.vectors[found.words.index(word)] for found in embedder.words(map(Words.split, sentences))]
+        )
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         pairs = np.triu_indices(len(senses), 1)
         cosines, same = (vectors @ vectors.T)[pairs].round(5), np.equal.outer(senses, senses)[pairs]

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import sentencepiece
 
@@ -71,9 +71,7 @@ def save_subwords(folder: Path, subwords: Subwords) -> None:
         temporary.write_bytes(subwords.model)
 
 
-def train_subwords(
-    lines: Iterable[str], size: int, *, seed: int, threads: int, algorithm: Literal["bpe", "unigram"] = "bpe"
-) -> Subwords:
+def train_subwords(lines: Iterable[str], size: int, *, seed: int, threads: int) -> Subwords:
     """Learn `size` subwords, or as many as the text has, from a seeded sample of `lines`."""
     sample = _sample(lines, random.Random(seed))
     if not sample:
@@ -83,7 +81,7 @@ def train_subwords(
         sentencepiece.SentencePieceTrainer.train(
             sentence_iterator=iter(sample),
             model_writer=model,
-            model_type=algorithm,
+            model_type="bpe",
             vocab_size=max(size, _RESERVED),  # Below this it fails before counting the alphabet.
             hard_vocab_limit=False,
             byte_fallback=True,

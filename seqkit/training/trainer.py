@@ -31,6 +31,8 @@ def is_first_process() -> bool:
 def fit(objective: Objective[Any], run: Run, started: float) -> None:
     """Train, or resume, and leave the best model in `--out`. `started` is when `--minutes` began."""
     settings = objective.settings
+    if is_first_process() and not settings.valid:
+        notice("Without --valid there is no validation or early stopping, and the last model is kept.")
     checkpoint = Path(settings.out, RUN, CHECKPOINT)
     with Progress("Training", "tokens", enabled=is_first_process()) as bar:
         monitor, checkpointing = Monitor(objective, run, bar, started), Checkpointing(checkpoint)

@@ -23,9 +23,7 @@ def shared_subwords(job: settings.Training, learn: Callable[[], Subwords]) -> Su
     return Subwords.load(folder / SUBWORDS, job.threads)
 
 
-def announce(job: settings.Training, name: str, model: nn.Module, subwords: int, data: str) -> None:
+def announce(name: str, model: nn.Module, subwords: int, data: str) -> None:
     if is_first_process():
         weights = sum(parameter.numel() for parameter in model.parameters())
         notice(f"Training {name} ({weights / 1e6:.1f}M weights, {subwords:,} subwords) on {data}")
-        if not job.valid:
-            notice("Without --valid there is no validation or early stopping, and the last model is kept.")

@@ -70,8 +70,6 @@ def elmo_objective(job: ELMo) -> ElmoObjective:
         report.append(_start_from_vectors(model, vectors, words, counts[FIRST_WORD:], job))
     if train.stretches.divided:
         report.append(f"Lines of over {LONGEST:,} tokens are learned in parts, with every token predicted.")
-    if not job.valid:
-        report.append("Without --valid there is no validation or early stopping, and the last model is kept.")
     if is_first_process():
         notice("\n".join(report))
     recipe = _recipe(tokens, model.config.lstm.dim, base).overridden_by(job)

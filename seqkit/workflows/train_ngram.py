@@ -1,7 +1,6 @@
 """From raw text to a Kneser-Ney model. Imports no torch."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +11,13 @@ from seqkit.errors import InputError
 from seqkit.kernels.cpu.word_index import LINE_END
 from seqkit.models.kneser_ney import KneserNey
 from seqkit.settings.ngram import Ngram
-from seqkit.text.lines import read_lines
-from seqkit.text.subwords import Subwords, train_subwords
+from seqkit.text.subwords import Subwords
 from seqkit.text.word_classes import BOUNDARY, FIRST_WORD, MIN_COUNT, MOST_WORDS, UNKNOWN, WordClasses
-from seqkit.text.words import Splitter
 from seqkit.tracking.console import notice
 from seqkit.tracking.run import Run
 from seqkit.vectors.corpus import Corpus, Scan
-from seqkit.vectors.threads import thread_count
+from seqkit.workflows.train_vectors import learn_splitter
 
-_PIECES = 8000
 # Bytes for each token when no n-gram repeats: while sorting, and for each order of the model.
 _WORKING_BYTES, _ORDER_BYTES = 80, 16
 # N-grams are numbered in 32 bits.
@@ -29,11 +25,7 @@ _MOST_TOKENS = 2**31 - 1
 
 
 def train_ngram(job: Ngram, run: Run) -> None:
-    splitter = Splitter(job.tokenizer, job.lowercase)
-    if job.tokenizer == "pieces":
-        lines = (splitter.fold(line) for file in job.train for line in read_lines(file, job.encoding))
-        size, threads = job.vocabulary_size or _PIECES, thread_count(job.threads)
-        splitter = replace(splitter, subwords=train_subwords(lines, size, seed=job.seed, threads=threads))
+    splitter = learn_splitter(job, job.train)
     scan = Scan(job.train, job.encoding, splitter)
     if splitter.subwords:
         corpus = scan.with_words(_pieces(splitter.subwords), keep_unknown=True)

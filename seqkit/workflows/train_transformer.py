@@ -105,7 +105,7 @@ def transformer_objective(job: Job) -> CausalObjective | MaskedObjective:
     data = f"{tokens:,} subwords" + (
         f" in {documents:,} documents, predicting next sentences too." if pairs else "."
     )
-    announce(job, str(job.base[0]) if continues else f"the {name} preset", parts.model, vocabulary.size, data)
+    announce(str(job.base[0]) if continues else f"the {name} preset", parts.model, vocabulary.size, data)
     recipe = _recipe(PRESETS[name], tokens, causal, continues).overridden_by(job)
     if isinstance(job, settings.MLM):
         return MaskedObjective(parts, passages, valid, recipe, job, pairs)

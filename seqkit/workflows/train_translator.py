@@ -47,7 +47,6 @@ def translation_objective(job: settings.Translator) -> TranslationObjective:
             f"No pair is left to train on.{_dropped(pairs, longest)} Check --train and --max-length."
         )
     announce(
-        job,
         f"the {name} preset",
         parts.model,
         subwords.size,

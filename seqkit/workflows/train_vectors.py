@@ -42,15 +42,20 @@ def train_vectors(job: settings.Word2Vec | settings.GloVe, kind: str, run: Run, 
     learner.vectors(splitter).write_folder(Path(job.out), kind)
 
 
-def read_corpora(job: settings.StaticTraining) -> tuple[Splitter, Corpus, Corpus | None]:
-    """The rule that splits the text, the training corpus, and the validation corpus if there is one."""
-    files: Any = job.train
-    keep_unknown = isinstance(job, settings.NNLM)
+def learn_splitter(job: settings.StaticTraining | settings.Ngram, files: Sequence[str | Path]) -> Splitter:
     splitter = Splitter(job.tokenizer, job.lowercase)
     if job.tokenizer == "pieces":
         lines = (splitter.fold(line) for file in files for line in read_lines(file, job.encoding))
         size, threads = job.vocabulary_size or _PIECES, thread_count(job.threads)
         splitter = replace(splitter, subwords=train_subwords(lines, size, seed=job.seed, threads=threads))
+    return splitter
+
+
+def read_corpora(job: settings.StaticTraining) -> tuple[Splitter, Corpus, Corpus | None]:
+    """The rule that splits the text, the training corpus, and the validation corpus if there is one."""
+    files: Any = job.train
+    keep_unknown = isinstance(job, settings.NNLM)
+    splitter = learn_splitter(job, files)
     corpus = Scan(files, job.encoding, splitter).with_frequent_words(
         job.min_count, job.vocabulary_size, keep_unknown
     )

@@ -15,29 +15,27 @@ def train(lines, size, **options):
     return train_subwords(lines, size, seed=1, threads=2, **options)
 
 
-@pytest.fixture(scope="module", params=["bpe", "unigram"])
-def subwords(request, made_up_lines):
-    return train([*made_up_lines, *["</s> <s> <unk> <pad> <0x41>"] * 20], 400, algorithm=request.param)
+@pytest.fixture(scope="module")
+def subwords(made_up_lines):
+    return train([*made_up_lines, *["</s> <s> <unk> <pad> <0x41>"] * 20], 400)
 
 
-@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
-def test_a_small_corpus_gives_the_largest_vocabulary_and_says_so(made_up_lines, algorithm, capfd):
-    subwords = train(made_up_lines, 8000, algorithm=algorithm)
+def test_a_small_corpus_gives_the_largest_vocabulary_and_says_so(made_up_lines, capfd):
+    subwords = train(made_up_lines, 8000)
     assert 300 < subwords.size < 8000
     out, err = capfd.readouterr()
     assert out == ""
     assert err == f"The training text gives a vocabulary of {subwords.size:,} subwords, not 8,000.\n"
 
 
-@pytest.mark.parametrize("algorithm", ["bpe", "unigram"])
 @pytest.mark.parametrize("size", [1, 270])
-def test_too_small_a_vocabulary_gives_the_minimum(made_up_lines, algorithm, size):
+def test_too_small_a_vocabulary_gives_the_minimum(made_up_lines, size):
     with pytest.raises(InputError, match="at least") as error:
-        train(made_up_lines, size, algorithm=algorithm)
+        train(made_up_lines, size)
     minimum = int(re.search(r"at least (\d+)", str(error.value))[1])
-    assert train(made_up_lines, minimum, algorithm=algorithm).size == minimum
+    assert train(made_up_lines, minimum).size == minimum
     with pytest.raises(InputError):
-        train(made_up_lines, minimum - 1, algorithm=algorithm)
+        train(made_up_lines, minimum - 1)
 
 
 def test_a_corpus_without_text_is_refused():
