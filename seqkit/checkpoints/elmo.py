@@ -62,4 +62,5 @@ def _checked_config(shape: dict[str, Any], stored_bytes: int) -> BiLMConfig:
         matrices += [(characters.highways + 1, characters.dim, *kind) for kind in characters.filters]
     if not all(min(sizes) > 0 and math.prod(map(int, sizes)) < stored_bytes for sizes in matrices):
         raise ValueError("its sizes cannot be those of the weights")
-    return BiLMConfig(**shape | {"lstm": lstm, "characters": characters})
+    parts: dict[str, Any] = {"lstm": lstm, "characters": characters}
+    return BiLMConfig(**shape | parts)

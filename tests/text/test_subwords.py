@@ -11,8 +11,8 @@ from seqkit.text import subwords as subwords_module
 from seqkit.text.subwords import Subwords, train_subwords
 
 
-def train(lines, size, **options):
-    return train_subwords(lines, size, seed=1, threads=2, **options)
+def train(lines, size):
+    return train_subwords(lines, size, seed=1, threads=2)
 
 
 @pytest.fixture(scope="module")
