@@ -53,10 +53,11 @@ def test_it_learns_both_directions_and_validates_as_it_evaluates(folder, text, r
 
 @pytest.mark.parametrize("precision", ["fp32", "auto"])
 def test_fill_uses_both_sides(folder, precision):
-    gaps = ["The red ___ barks here.", "The old owl ___", "___ big cow moos outside.", "___"]
+    gaps = ["The red ___ barks here.", "The old owl ___ there.", "___ big cow moos outside."]
+    gaps += ["The old owl hoots there ___", "___"]
     found = LanguageModel.load(folder, precision=precision).fill(gaps, top=1000)
-    assert [fillers[0].text for fillers in found[:3]] == ["dog", "hoots", "The"]
-    assert [sum(filler.probability for filler in fillers) for fillers in found] == pytest.approx([1] * 4)
+    assert [fillers[0].text for fillers in found[:4]] == ["dog", "hoots", "The", "."]
+    assert [sum(filler.probability for filler in fillers) for fillers in found] == pytest.approx([1] * 5)
 
 
 def test_scores_do_not_depend_on_the_batch_and_long_lines_are_whole(folder):
