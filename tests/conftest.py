@@ -141,6 +141,8 @@ def read_wandb() -> Callable[[Path], WandbLog]:
                 if record.HasField("run"):
                     log.runs.append(record.run)
                     log.config |= values(record.run.config.update)
+                elif record.HasField("config"):
+                    log.config |= values(record.config.update)
                 elif record.HasField("history"):
                     log.history.append(row := values(record.history.item))
                     for key in [key for key in row if key.endswith(".path")]:

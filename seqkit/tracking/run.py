@@ -60,6 +60,12 @@ class Run:
             with self._surviving_wandb():
                 self._wandb.log(step, values)
 
+    def record_choices(self, choices: Mapping[str, Any]) -> None:
+        """Tell W&B the values that were chosen for settings which the user left open."""
+        if self._wandb:
+            with self._surviving_wandb():
+                self._wandb.configure(choices)
+
     def table(self, name: str, step: int, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Log a table, such as sample translations, to W&B."""
         if self._wandb:

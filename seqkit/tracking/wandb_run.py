@@ -72,6 +72,9 @@ class WandbRun:
     def log(self, step: int, values: Mapping[str, Any]) -> None:
         self._run.log({**values, "step": step})
 
+    def configure(self, values: Mapping[str, Any]) -> None:
+        self._run.config.update(dict(values), allow_val_change=True)
+
     def table(self, name: str, step: int, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         self.log(step, {name: wandb.Table(columns=[*columns], data=[list(row) for row in rows])})
 

@@ -33,6 +33,10 @@ def fit(objective: Objective[Any], run: Run, started: float) -> None:
     settings = objective.settings
     if is_first_process() and not settings.valid:
         notice("Without --valid there is no validation or early stopping, and the last model is kept.")
+    # The default epochs count only if nothing else says how long to train.
+    run.record_choices(
+        {k: v for k, v in vars(objective.recipe).items() if k != "epochs" or objective.schedule.tokens}
+    )
     checkpoint = Path(settings.out, RUN, CHECKPOINT)
     with Progress("Training", "tokens", enabled=is_first_process()) as bar:
         monitor, checkpointing = Monitor(objective, run, bar, started), Checkpointing(checkpoint)

@@ -213,11 +213,13 @@ def test_static_vectors_pass_their_neighbours_on(corpus, tmp_path, capsys, token
 
 
 def test_a_translator_takes_over_every_earlier_stage_and_keeps_its_own_copy(
-    models, corpus, lines, tmp_path, capsys
+    models, corpus, lines, tmp_path, capsys, read_wandb
 ):
     bases = [shutil.copytree(models / kind, tmp_path / kind) for kind in ("vectors", "elmo", "mlm")]
     job = {**corpus, "base": bases, "vocabulary_size": 500, "batch_tokens": 256}
-    seqkit.train(settings.Translator(**job, steps=0, out=tmp_path / "start"))
+    seqkit.train(settings.Translator(**job, steps=0, out=tmp_path / "start", wandb="t", wandb_artifact=True))
+    [uploaded] = read_wandb(tmp_path / "start").artifacts.values()
+    assert {"config.json", "elmo/model.safetensors", "source/subwords.model"} < set(uploaded)
     said = capsys.readouterr().err
     assert all(str(base) in said for base in bases)
     encoder, masked = (

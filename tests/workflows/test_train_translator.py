@@ -179,6 +179,10 @@ def test_wandb_gets_settings_curves_samples_and_the_model(run_cli, corpus, tmp_p
     run = recorded.runs[0]
     assert (run.project, run.entity, run.display_name, list(run.tags)) == ("mt", "team", "first", ["a", "b"])
     assert recorded.config["vocabulary_size"] == 400
+    assert (recorded.config["learning_rate"], recorded.config["epochs"]) == (
+        PRESETS["tiny"].learning_rate,
+        None,
+    )
     for name in "train/loss", "valid/loss", "valid/bleu":
         local, remote = (
             [row[name] for row in rows if name in row] for rows in (log(tmp_path / "m"), recorded.history)
