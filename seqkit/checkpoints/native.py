@@ -36,8 +36,8 @@ def save_translator(folder: Path, parts: TranslatorParts) -> None:
 def load_native(folder: Path, config: dict[str, Any]) -> TranslatorParts:
     fields = config["model"] | {side: StackConfig(**config["model"][side]) for side in ("encoder", "decoder")}
     shape = EncoderDecoderConfig(**fields | {"banned_ids": tuple(fields["banned_ids"])})
-    model, weights = EncoderDecoder(shape), Weights(folder)
-    weights.fill(model, {name: weights.take(name) for name, _ in model.named_parameters()})
+    model = EncoderDecoder(shape)
+    Weights(folder).restore(model)
     source = load_vocabulary(folder / _SOURCE_VOCABULARY) if shape.learned_source_positions else None
     tokenizer = TranslatorTokenizer(Subwords.load(folder / SUBWORDS), source)
     context = (

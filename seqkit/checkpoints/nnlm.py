@@ -18,6 +18,6 @@ def save_nnlm(folder: Path, model: NNLM, words: list[str], splitter: Splitter) -
 
 def load_nnlm(folder: Path) -> tuple[NNLM, list[str], Splitter]:
     config = read_config(folder)
-    model, weights = NNLM(NNLMConfig(**config["model"])), Weights(folder)
-    weights.fill(model, {name: weights.take(name) for name, _ in model.named_parameters()})
+    model = NNLM(NNLMConfig(**config["model"]))
+    Weights(folder).restore(model)
     return model, *load_vocabulary(folder, config)

@@ -61,7 +61,7 @@ def load_transformer(model: str | Path) -> TransformerParts:
         if "kind" in config:
             shape = config["model"] | {"stack": StackConfig(**config["model"]["stack"])}
             network, foreign = Transformer(TransformerConfig(**shape)), config["foreign"]
-            weights.fill(network, {name: weights.take(name) for name, _ in network.named_parameters()})
+            weights.restore(network)
         else:
             network, foreign = _imported(config, weights), config
     vocabulary = load_vocabulary(folder)

@@ -72,6 +72,10 @@ class Weights:
                 )
             parameter.data = tensor
 
+    def restore(self, model: nn.Module) -> None:
+        """`fill` for a folder that `save_weights` wrote, where the names are the model's own."""
+        self.fill(model, {name: self.take(name) for name, _ in model.named_parameters()})
+
     def _mismatch(self, reason: str) -> InputError:
         return InputError(f"{self.folder}: the weights do not fit config.json: {reason}.")
 
