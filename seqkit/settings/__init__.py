@@ -14,7 +14,8 @@ from seqkit.settings.language import (
 )
 from seqkit.settings.ngram import Ngram
 from seqkit.settings.search import Search
-from seqkit.settings.training import NeuralTraining, Training, Translator
+from seqkit.settings.training import NeuralTraining, Training
+from seqkit.settings.translator import Translator
 from seqkit.settings.vectors import (
     NNLM,
     Analogy,

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from seqkit.errors import InputError
 from seqkit.settings.base import INCIDENTAL, Range, options
-from seqkit.settings.groups import OnDevice, Parallel, Reading, Threaded
+from seqkit.settings.groups import OnDevice, Reading, Threaded
 
 DURATIONS = ("epochs", "steps", "minutes")
 """The ways to say how long to train. They exclude each other."""
@@ -100,22 +100,3 @@ class NeuralTraining(OnDevice, Training):
     """Dropout probability. Default: suits the model's size."""
     patience: Annotated[int, Range(0, 1_000_000)] = 10
     """Stop after this many validations without a gain. 0 never stops early."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Translator(Parallel, NeuralTraining):
-    """Train a Transformer translator.
-
-    --train and --valid each take SOURCE TARGET, or one TSV, CSV or JSONL file.
-    """
-
-    base: Annotated[Sequence[str | Path], INCIDENTAL] = field(default_factory=list)
-    """Any of: word vectors for the embeddings, a masked LM for the encoder, and ELMo to read the source."""
-    preset: Literal["auto", "tiny", "small", "base", "big"] = "auto"
-    """Size of the model. auto suits the amount of data."""
-    vocabulary_size: Annotated[int | None, Range(1, 1_000_000)] = None
-    """Subwords in the vocabulary that both languages share. Default: suits the amount of data."""
-    max_length: Annotated[int, Range(2, 16_384)] = 256
-    """Most subwords in a sentence. Longer training pairs are dropped and counted."""
-    label_smoothing: Annotated[float, Range(0, 0.99)] = 0.1
-    """Share of the target probability that is spread over the whole vocabulary."""
