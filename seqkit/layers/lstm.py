@@ -1,16 +1,20 @@
-"""A stack of projected LSTM layers that reads in one direction."""
+"""Projected LSTM layers that read in one direction."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from seqkit.kernels.dropout import Noise, dropout
-from seqkit.kernels.lstm import Clips, State, lstm
+from seqkit.kernels.lstm import Clips, State, lstm, time_major
+from seqkit.kernels.packed import Packing
 from seqkit.layers.linear import Linear
+
+UNCLIPPED = Clips(math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -25,12 +29,58 @@ class LSTMConfig:
     """From the second layer on, add each layer's input to its output."""
 
 
-class _Layer(nn.Module):
-    def __init__(self, dim: int, cells: int) -> None:
+class LSTMLayer(nn.Module):
+    """One layer in one direction, whose `cells` are projected to `dim` outputs. It starts uninitialised."""
+
+    def __init__(self, inputs: int, dim: int, cells: int, clips: Clips = UNCLIPPED) -> None:
         super().__init__()
-        self.input = Linear(dim, 4 * cells, bias=True)
+        self.input = Linear(inputs, 4 * cells, bias=True)
         self.recurrent = nn.Parameter(torch.empty(dim, 4 * cells))
         self.projection = nn.Parameter(torch.empty(cells, dim))
+        self.clips = clips
+
+    @torch.no_grad()
+    def initialise(self, generator: torch.Generator) -> None:
+        cells, dim = self.projection.shape
+        self.input.weight.normal_(std=self.input.weight.shape[1] ** -0.5, generator=generator)
+        self.recurrent.normal_(std=dim**-0.5 / 2, generator=generator)
+        self.projection.normal_(std=2 * cells**-0.5, generator=generator)
+        assert self.input.bias is not None
+        self.input.bias[2 * cells : 3 * cells] = 1  # The forget gate starts open.
+
+    def blank(self, sequences: int, dtype: torch.dtype) -> State:
+        """The state before the first token."""
+        cells, dim = self.projection.shape
+        zeros = self.projection.new_zeros
+        return State(zeros(sequences, dim, dtype=dtype), zeros(sequences, cells))
+
+    def forward(self, values: Tensor, widths: np.ndarray, state: State | None = None) -> tuple[Tensor, State]:
+        """`(tokens, dim)` outputs for the rows of `time_major`, and the state to go on from."""
+        state = state or self.blank(widths[0], values.dtype)
+        return lstm(self.input(values), self.recurrent, self.projection, widths, self.clips, state)
+
+    def read(self, values: Tensor, order: "ReadingOrder") -> Tensor:
+        """Like `forward` from a blank state, with packed rows in and out."""
+        outputs, _ = self(values.index_select(0, order.rows), order.widths)
+        return outputs.index_select(0, order.places)
+
+
+class ReadingOrder(NamedTuple):
+    """A packed batch by time: the `rows` in the order they are read, and each row's place in that order."""
+
+    rows: Tensor
+    places: Tensor
+    widths: np.ndarray
+
+    @staticmethod
+    def of(packing: Packing, backward: bool = False) -> "ReadingOrder":
+        offsets = packing.offsets.cpu().numpy()
+        sequences, steps, widths = time_major(np.diff(offsets))
+        rows = offsets[sequences + 1] - 1 - steps if backward else offsets[sequences] + steps
+        places = np.empty_like(rows)
+        places[rows] = np.arange(len(rows))
+        device = packing.offsets.device
+        return ReadingOrder(torch.from_numpy(rows).to(device), torch.from_numpy(places).to(device), widths)
 
 
 class LSTMStack(nn.Module):
@@ -39,35 +89,26 @@ class LSTMStack(nn.Module):
     def __init__(self, config: LSTMConfig) -> None:
         super().__init__()
         self.config = config
-        self.blocks = nn.ModuleList(_Layer(config.dim, config.cells) for _ in range(config.layers))
+        clips = Clips(config.cell_clip or math.inf, config.output_clip or math.inf)
+        self.blocks = nn.ModuleList(
+            LSTMLayer(config.dim, config.dim, config.cells, clips) for _ in range(config.layers)
+        )
 
-    @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
-        dim, cells = self.config.dim, self.config.cells
         for layer in self._layers():
-            layer.input.weight.normal_(std=dim**-0.5, generator=generator)
-            layer.recurrent.normal_(std=dim**-0.5 / 2, generator=generator)
-            layer.projection.normal_(std=2 * cells**-0.5, generator=generator)
-            assert layer.input.bias is not None
-            layer.input.bias[2 * cells : 3 * cells] = 1  # The forget gate starts open.
+            layer.initialise(generator)
 
     def forward(
         self, values: Tensor, widths: np.ndarray, states: Sequence[State] = (), noise: Noise | None = None
     ) -> tuple[list[Tensor], list[State]]:
         """Each layer's `(tokens, dim)` outputs for the rows of `time_major`, and the states to go on from."""
-        config = self.config
-        clips = Clips(config.cell_clip or math.inf, config.output_clip or math.inf)
-        zero = State(
-            values.new_zeros(widths[0], config.dim), values.new_zeros(widths[0], config.cells).float()
-        )
         outputs, last_states = list[Tensor](), []
-        for layer, state in zip(self._layers(), states or [zero] * config.layers, strict=True):
-            inputs = layer.input(dropout(values, noise and noise.at(1 + len(outputs))))
-            output, state = lstm(inputs, layer.recurrent, layer.projection, widths, clips, state)
-            values = values + output if outputs and config.skip else output
+        for layer, state in zip(self._layers(), states or [None] * self.config.layers, strict=True):
+            output, last = layer(dropout(values, noise and noise.at(1 + len(outputs))), widths, state)
+            values = values + output if outputs and self.config.skip else output
             outputs.append(values)
-            last_states.append(state)
+            last_states.append(last)
         return outputs, last_states
 
-    def _layers(self) -> list[_Layer]:
-        return [layer for layer in self.blocks if isinstance(layer, _Layer)]
+    def _layers(self) -> list[LSTMLayer]:
+        return [layer for layer in self.blocks if isinstance(layer, LSTMLayer)]
