@@ -19,10 +19,29 @@ class Linear(nn.Module):
         super().__init__()
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         self.bias = nn.Parameter(torch.zeros(outputs)) if bias else None
+        self.rounded: Tensor | None = None
+        """See `round_weights`."""
 
     def forward(self, values: Tensor) -> Tensor:
+        weight = self.rounded if self.rounded is not None else self.weight
         bias = None if self.bias is None else self.bias.to(values.dtype)
-        return functional.linear(values, self.weight.to(values.dtype), bias)
+        return functional.linear(values, weight.to(values.dtype), bias)
+
+
+def round_weights(model: nn.Module) -> dict[Tensor, Tensor]:
+    """Give the blocks of a model bfloat16 copies of their matrices, and return the copy of each.
+
+    Gradients then flow to the copies, and the caller must keep them current. That saves converting
+    a large model's weights and gradients at every step.
+    """
+    copies: dict[Tensor, Tensor] = {}
+    for name, layer in model.named_modules():
+        # A subclass may compute its matrix, or use it outside `forward`.
+        if type(layer) is Linear and ".blocks." in name:
+            layer.weight.data = layer.weight.data.contiguous()
+            layer.rounded = layer.weight.detach().bfloat16().requires_grad_(layer.weight.requires_grad)
+            copies[layer.weight] = layer.rounded
+    return copies
 
 
 @torch.no_grad()

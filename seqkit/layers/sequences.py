@@ -15,6 +15,21 @@ from seqkit.kernels.packed import Packing
 ROW_MULTIPLE = 16
 
 
+class Dropping(NamedTuple):
+    """The dropout of one training step, before its sentences are split into tokens."""
+
+    seed: int
+    numbers: np.ndarray
+    """`(sentences,)`: the number of each in the training data."""
+    rate: float
+
+    def noise(self, packing: Packing) -> Noise:
+        """Keys for a batch with one sequence for each sentence."""
+        numbers = self.numbers.repeat(packing.lengths.cpu().numpy())
+        keys = token_keys(self.seed, numbers, packing.positions.cpu().numpy())
+        return Noise(torch.from_numpy(keys).to(packing.offsets.device), self.rate)
+
+
 class Sequences(NamedTuple):
     tokens: Tensor
     """`(tokens,)`."""
@@ -22,11 +37,18 @@ class Sequences(NamedTuple):
     noise: Noise | None = None
 
     @staticmethod
-    def of(rows: Sequence[Sequence[int]], device: torch.device) -> "Sequences":
+    def of(
+        rows: Sequence[Sequence[int]], device: torch.device, dropping: Dropping | None = None
+    ) -> "Sequences":
+        """With `dropping`, which has a number for each row, the same as `for_training`."""
         tokens, lengths = (
             np.fromiter(chain.from_iterable(rows), np.int64),
             np.array([len(row) for row in rows]),
         )
+        if dropping:
+            return Sequences.for_training(
+                tokens, lengths, dropping.numbers, dropping.seed, dropping.rate, device
+            )
         return Sequences(torch.from_numpy(tokens).to(device), Packing.of(lengths, device))
 
     @staticmethod
@@ -41,10 +63,8 @@ class Sequences(NamedTuple):
         """With dropout keyed by each sequence's number, and one more sequence that rounds the rows up."""
         filler = ROW_MULTIPLE - len(tokens) % ROW_MULTIPLE
         tokens, lengths = np.append(tokens, np.zeros(filler, np.int64)), np.append(lengths, filler)
-        packing, noise = Packing.of(lengths, device), None
-        if rate:
-            keys = token_keys(seed, np.append(numbers, 0).repeat(lengths), packing.positions.cpu().numpy())
-            noise = Noise(torch.from_numpy(keys).to(device), rate)
+        packing = Packing.of(lengths, device)
+        noise = Dropping(seed, np.append(numbers, 0), rate).noise(packing) if rate else None
         return Sequences(torch.from_numpy(tokens).to(device), packing, noise)
 
     def aligned(self, values: np.ndarray, filler: int) -> Tensor:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from seqkit.errors import InputError
 from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import round_weights
 from seqkit.settings import NeuralTraining
 from seqkit.training.batches import Batch, Batches, even_parts
 from seqkit.training.optimizer import MuonAdamW
@@ -38,6 +39,8 @@ class Recipe:
     dropout: float
     muon: bool = True
     """Off for a pretrained model, where small steps are wanted and Muon costs more than it gains."""
+    average: bool = True
+    """Validate and save a running average of the weights. A short fine-tuning has no use for its memory."""
 
     def overridden_by(self, settings: NeuralTraining) -> "Recipe":
         given = {name: getattr(settings, name, None) for name in vars(self)}
@@ -51,6 +54,7 @@ class Validation:
     """The model with the highest tuple is kept. A record in any place restarts the patience."""
     columns: Sequence[str] = ()
     samples: Sequence[Sequence[str]] = ()
+    table: str = "samples"
 
 
 class Objective(LightningModule, Generic[Model]):
@@ -58,7 +62,11 @@ class Objective(LightningModule, Generic[Model]):
 
     Every rank draws the same batch and takes its share, which it cuts into a piece for each worker
     and each micro-batch. The gradient is that of the whole batch, however it was cut.
+    Parameters without `requires_grad` stay as they are, and are left out of checkpoints.
     """
+
+    training_per_validation = 40
+    """Validate only after training on this many times the validation text, which keeps its cost small."""
 
     def __init__(
         self, model: Model, sizes: np.ndarray, valid_tokens: int, recipe: Recipe, settings: NeuralTraining
@@ -66,7 +74,14 @@ class Objective(LightningModule, Generic[Model]):
         """`sizes` is `(examples,)`: the terms each adds to the loss. `valid_tokens` may be 0."""
         super().__init__()
         self.automatic_optimization = False
-        self.model, self.average = model, copy.deepcopy(model).requires_grad_(False)
+        self.model = self.average = model
+        if recipe.average:
+            fixed = {
+                id(parameter): parameter for parameter in model.parameters() if not parameter.requires_grad
+            }
+            self.average = copy.deepcopy(model, fixed).requires_grad_(False)
+        self.strict_loading = False
+        self._rounded: dict[Tensor, Tensor] = {}
         self.sizes, self.valid_tokens, self.recipe, self.settings = sizes, valid_tokens, recipe, settings
         self.position = Position()
         self.epoch_tokens = int(sizes.sum())
@@ -93,14 +108,22 @@ class Objective(LightningModule, Generic[Model]):
     @abstractmethod
     def save(self, model: Model) -> None: ...
 
+    def rate_factor(self, name: str) -> float:
+        """The multiple of the learning rate that a parameter of `self.model` gets."""
+        return 1.0
+
     def train_dataloader(self) -> Batches:
         return Batches(self.sizes, self.recipe.batch_tokens, self.settings.seed, self.position)
 
     def configure_optimizers(self) -> MuonAdamW:
         recipe = self.recipe
-        return MuonAdamW(
-            self.model, recipe.learning_rate, recipe.weight_decay, self.activations, self.workers, recipe.muon
-        )
+        rates = recipe.learning_rate, recipe.weight_decay
+        return MuonAdamW(self.model, *rates, self.activations, self.workers, recipe.muon, self.rate_factor)
+
+    def on_train_start(self) -> None:
+        if not self.recipe.muon and self.device.type == "cpu" and self.activations == torch.bfloat16:
+            optimizer: Any = self.trainer.optimizers[0]
+            optimizer.rounded = self._rounded = round_weights(self.model)
 
     def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
         return batch
@@ -128,12 +151,14 @@ class Objective(LightningModule, Generic[Model]):
         optimizer.step()
         with torch.no_grad():
             for average, parameter in zip(self.average.parameters(), self.model.parameters(), strict=True):
-                average.lerp_(parameter, _AVERAGE_FOCUS / (position.step - 1 + _AVERAGE_FOCUS))
+                if average is not parameter:
+                    average.lerp_(parameter, _AVERAGE_FOCUS / (position.step - 1 + _AVERAGE_FOCUS))
         return {"mean_loss": loss, "tokens": tokens, "rate": rate}
 
     def set_gradients(self, examples: np.ndarray, tokens: int) -> float:
         """Give each parameter the gradient of the batch's mean loss, and return that loss."""
-        parameters = list(self.model.parameters())
+        parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        leaves = [self._rounded.get(parameter, parameter) for parameter in parameters]
         seed = int(
             np.random.SeedSequence([self.settings.seed, self.position.step]).generate_state(1, np.uint64)[0]
         )
@@ -143,18 +168,27 @@ class Objective(LightningModule, Generic[Model]):
 
         def differentiate(piece: np.ndarray) -> list[Tensor]:
             loss = self.loss(piece, seed) / tokens
-            return [loss.detach(), *torch.autograd.grad(loss, parameters)]
+            return [loss.detach(), *torch.autograd.grad(loss, leaves)]
+
+        def add(first: int) -> None:
+            for total, term in zip(sums[first::workers], part[first::workers], strict=True):
+                total.add_(term)
 
         # Summed in a fixed order, so that the result does not depend on which thread finishes first.
         sums: list[Tensor] = []
         for start in range(0, len(pieces), workers):
             for part in self.workers.map(differentiate, pieces[start : start + workers]):
-                sums = [total.add_(term) for total, term in zip(sums, part, strict=True)] if sums else part
+                if sums:
+                    list(self.workers.map(add, range(workers)))
+                else:
+                    # Only a lone addition is exact enough in bfloat16.
+                    sums = part if len(pieces) <= 2 and ranks == 1 else [term.float() for term in part]
         if ranks > 1:
             sums = self._sum_over_ranks(
                 sums or [torch.zeros_like(t) for t in (parameters[0].sum(), *parameters)]
             )
         for parameter, grad in zip(parameters, sums[1:], strict=True):
+            parameter.grad_dtype = None
             parameter.grad = grad
         return float(sums[0])
 
@@ -167,6 +201,11 @@ class Objective(LightningModule, Generic[Model]):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["position"] = asdict(self.position)
+        # The run's base gives these again. They can be most of the model.
+        fixed = {id(parameter) for parameter in self.model.parameters() if not parameter.requires_grad}
+        for name, parameter in self.named_parameters(remove_duplicate=False):
+            if id(parameter) in fixed:
+                del checkpoint["state_dict"][name]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         vars(self.position).update(checkpoint["position"])

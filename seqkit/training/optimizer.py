@@ -5,15 +5,19 @@ a CPU that costs more than the gradient does.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from seqkit.kernels.arrays import array
+from seqkit.kernels.cpu import adamw as cpu
 from seqkit.kernels.workers import Workers
 
+_BETAS, _EPSILON = (0.9, 0.98), 1e-9
 _MOMENTUM = 0.95
 # Jordan et al. (2024): five rounds of this polynomial take every singular value close to 1.
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315
@@ -31,31 +35,45 @@ class MuonAdamW(torch.optim.Optimizer):
         dtype: torch.dtype,
         workers: Workers,
         muon: bool = True,
+        rate_factor: Callable[[str], float] = lambda name: 1.0,
     ) -> None:
-        """Without `muon`, AdamW takes everything, which suits a model that was pretrained with it."""
-        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        tables, vectors = list[Tensor](), list[Tensor]()
+        """Without `muon`, AdamW takes everything, which suits a model that was pretrained with it.
+
+        `rate_factor` gives the multiple of the rate for a parameter's name.
+        """
+        matrices: dict[tuple[float, torch.Size], list[Tensor]] = defaultdict(list)
+        tables, vectors = defaultdict[float, list[Tensor]](list), defaultdict[float, list[Tensor]](list)
         for name, parameter in model.named_parameters():
+            if not parameter.requires_grad:
+                continue
             if parameter.ndim < 2:
-                vectors.append(parameter)
+                vectors[rate_factor(name)].append(parameter)
             elif muon and ".blocks." in name:
-                matrices[parameter.shape].append(parameter)
+                matrices[rate_factor(name), parameter.shape].append(parameter)
             else:
-                tables.append(parameter)
-        groups: list[dict[str, Any]] = [{"params": same, "muon": True} for same in matrices.values()]
-        groups += [{"params": tables}, {"params": vectors, "weight_decay": 0.0}]
-        defaults = {"lr": rate, "weight_decay": weight_decay, "muon": False}
-        super().__init__([group for group in groups if group["params"]], defaults)
+                tables[rate_factor(name)].append(parameter)
+        groups: list[dict[str, Any]] = [
+            *({"params": same, "factor": factor, "muon": True} for (factor, _), same in matrices.items()),
+            *({"params": same, "factor": factor} for factor, same in tables.items()),
+            *({"params": same, "factor": factor, "weight_decay": 0.0} for factor, same in vectors.items()),
+        ]
+        super().__init__(groups, {"lr": rate, "weight_decay": weight_decay, "muon": False})
         self._dtype, self._workers = dtype, workers
+        # Kept out of the groups, which a checkpoint replaces.
+        self._factors = [group.pop("factor") for group in self.param_groups]
+        self.rounded: Mapping[Tensor, Tensor] = {}
+        """The bfloat16 copies of AdamW's matrices on a CPU, which each step refreshes."""
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
-        list(self._workers.map(self._update, self.param_groups))
+        updates: list[Callable[[], None]] = []
+        for group, factor in zip(self.param_groups, self._factors, strict=True):
+            rates = factor * group["lr"], group["weight_decay"]
+            updates += [partial(self._adamw_rounded, p, *rates) for p in group["params"] if p in self.rounded]
+            if others := [p for p in group["params"] if p not in self.rounded]:
+                updates.append(partial(self._muon if group["muon"] else self._adamw, others, *rates))
+        list(self._workers.map(torch.no_grad()(lambda update: update()), updates))
         return loss
-
-    @torch.no_grad()
-    def _update(self, group: dict[str, Any]) -> None:
-        (self._muon if group["muon"] else self._adamw)(group["params"], group["lr"], group["weight_decay"])
 
     def _muon(self, matrices: list[Any], rate: float, weight_decay: float) -> None:
         grads = torch.stack([matrix.grad for matrix in matrices])
@@ -69,23 +87,10 @@ class MuonAdamW(torch.optim.Optimizer):
             matrix.mul_(1 - rate * weight_decay).sub_(update, alpha=rate * size)
 
     def _adamw(self, parameters: list[Any], rate: float, weight_decay: float) -> None:
-        states = [self.state[parameter] for parameter in parameters]
-        for parameter, state in zip(parameters, states, strict=True):
-            if not state:
-                state.update(mean=torch.zeros_like(parameter), square=torch.zeros_like(parameter))
-                state["count"] = parameter.new_zeros(())
-        means, squares, counts = ([state[key] for state in states] for key in ("mean", "square", "count"))
-        grads = [parameter.grad for parameter in parameters]
-        options: dict[str, Any] = {
-            "beta1": 0.9,
-            "beta2": 0.98,
-            "eps": 1e-9,
-            "amsgrad": False,
-            "maximize": False,
-        }
+        means, squares, counts = map(list, zip(*map(self._moments, parameters), strict=True))
         adamw(
             parameters,
-            grads,
+            [parameter.grad for parameter in parameters],
             means,
             squares,
             [],
@@ -93,8 +98,24 @@ class MuonAdamW(torch.optim.Optimizer):
             fused=True,
             lr=rate,
             weight_decay=weight_decay,
-            **options,
+            beta1=_BETAS[0],
+            beta2=_BETAS[1],
+            eps=_EPSILON,
+            amsgrad=False,
+            maximize=False,
         )
+
+    def _adamw_rounded(self, matrix: Any, rate: float, weight_decay: float) -> None:
+        mean, square, count = self._moments(matrix)
+        arrays = (array(part).ravel() for part in (matrix, self.rounded[matrix], matrix.grad, mean, square))
+        cpu.update(*arrays, float(count.add_(1)), rate, float(weight_decay), _BETAS, _EPSILON)
+
+    def _moments(self, parameter: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        state = self.state[parameter]
+        if not state:
+            state.update(mean=torch.zeros_like(parameter), square=torch.zeros_like(parameter))
+            state["count"] = parameter.new_zeros(())
+        return state["mean"], state["square"], state["count"]
 
 
 def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:

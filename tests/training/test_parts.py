@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import Linear, initialise, round_weights
 from seqkit.training import schedule
 from seqkit.training.batches import Batches, even_parts
 from seqkit.training.optimizer import MuonAdamW
@@ -78,3 +79,29 @@ def test_the_optimizer_equals_torchs_muon_and_adamw():
     for mine, other, start in zip(ours.parameters(), theirs.parameters(), initial.parameters(), strict=True):
         # torch's Muon rounds to bfloat16.
         assert (mine - other).norm() < 0.03 * (other - start).norm()
+
+
+def test_matrices_with_a_rounded_copy_get_torchs_adamw_step_at_their_own_rate():
+    torch.manual_seed(0)
+    layers = torch.nn.ModuleList(Linear(7, 9, bias=False) for _ in range(3))
+    model = torch.nn.ModuleDict({"stack": torch.nn.ModuleDict({"blocks": layers})})
+    initialise(model, 1)
+    layers[2].requires_grad_(False)
+    theirs = copy.deepcopy(layers)
+    workers, factors = Workers(2, torch.device("cpu")), lambda name: 3.0 if ".1." in name else 1.0
+    ours = MuonAdamW(model, 0.01, 0.1, torch.bfloat16, workers, False, factors)
+    ours.rounded = round_weights(model)
+    groups = [
+        {"params": [layer.weight], "lr": rate} for layer, rate in zip(theirs, (0.01, 0.03), strict=False)
+    ]
+    reference = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-9, weight_decay=0.1)
+    for _ in range(5):
+        for mine, other in zip(layers[:2], theirs, strict=False):
+            mine.weight.grad_dtype = None
+            mine.weight.grad = torch.randn(9, 7).bfloat16()
+            other.weight.grad = mine.weight.grad.float()
+        ours.step()
+        reference.step()
+    for mine, other in zip(layers, theirs, strict=True):
+        torch.testing.assert_close(mine.weight, other.weight)
+        assert torch.equal(mine.rounded, mine.weight.bfloat16())

@@ -174,6 +174,13 @@ def maximum(typing: Any, left: Any, right: Any) -> Any:
     return lanes(lanes, lanes), lambda context, builder, _, values: _larger(builder, *values)
 
 
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    """The square root of each lane."""
+    name = f"llvm.sqrt.v{LANES}f32"
+    return lanes(lanes), lambda context, builder, _, values: call(builder, name, FLOATS, *values)
+
+
 def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     for distance in 8, 4, 2, 1:
         partner = INTEGERS([lane ^ distance for lane in range(LANES)])
