@@ -3,10 +3,12 @@
 import json
 from typing import Any, Protocol
 
+from seqkit.tracking.console import harmless
+
 
 class Report(Protocol):
     def as_dict(self) -> dict[str, Any]: ...
 
 
 def print_report(report: Report, as_json: bool) -> None:
-    print(json.dumps(report.as_dict()) if as_json else report)
+    print(json.dumps(report.as_dict()) if as_json else harmless(str(report)))

@@ -1,6 +1,8 @@
 """Settings for reading files with entities, and for scoring a tagger on them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from seqkit.settings.base import Settings
@@ -27,4 +29,6 @@ class EntityScoring(Settings):
     """For every command that scores entities."""
 
     strict: bool = False
-    """Count only entities whose tags are well formed. Default: conlleval's rules, where I- may open one."""
+    """Taggers: count only well-formed entities. Default: conlleval's rules, where I- may open one."""
+    train: Sequence[str | Path] = field(default_factory=list)
+    """Taggers: the training files, to tell seen from unseen entities. Default: the run's, if unchanged."""

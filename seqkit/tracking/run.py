@@ -7,19 +7,26 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from seqkit.settings import Training
+from seqkit.settings.tracking import Tracked
 from seqkit.tracking.console import notice
 
 if TYPE_CHECKING:
     from seqkit.tracking.wandb_run import WandbRun
 
+METRICS = "metrics.jsonl"
+WANDB_PLACE = "wandb-run.json"
+"""The project, team, name and group of the run, for continuing it without its settings."""
+
 
 class Run:
-    """Logs one run. With `active=False`, for the ranks other than 0, it does nothing."""
+    """Logs one run. With `active=False`, for the ranks other than 0, it does nothing.
 
-    def __init__(self, out: str | Path, settings: Training, kind: str, active: bool = True) -> None:
+    With no `kind`, it adds to an earlier run, whose record of its kind and settings stays as it is.
+    """
+
+    def __init__(self, out: str | Path, settings: Tracked, kind: str | None, active: bool = True) -> None:
         self._out = Path(out)
         self._folder = self._out / "run"
         self._settings = settings
@@ -35,6 +42,7 @@ class Run:
                     from seqkit.tracking.wandb_run import WandbRun
 
                     self._wandb = WandbRun(self._folder, self._settings, self._kind)
+                    (self._folder / WANDB_PLACE).write_text(json.dumps(self._wandb.place))
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *rest: object) -> None:
@@ -50,7 +58,7 @@ class Run:
         values = {name: float(value) for name, value in metrics.items()}
         finite = {name: value if math.isfinite(value) else None for name, value in values.items()}
         line = json.dumps({"step": step, "time": round(time.time(), 3), **finite})
-        with (self._folder / "metrics.jsonl").open("ab+") as file:
+        with (self._folder / METRICS).open("ab+") as file:
             if file.tell():
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # A kill or a full disk cut the last line short.
@@ -72,9 +80,22 @@ class Run:
             with self._surviving_wandb():
                 self._wandb.table(name, step, columns, rows)
 
+    def chart(
+        self,
+        name: str,
+        step: int,
+        kind: Literal["bar", "line"],
+        columns: Sequence[str],
+        rows: Sequence[Sequence[Any]],
+    ) -> None:
+        """Log a chart to W&B. Its two columns are x and y."""
+        if self._wandb:
+            with self._surviving_wandb():
+                self._wandb.chart(name, step, kind, columns, rows)
+
     def save_model(self) -> None:
         """Log the saved model as a W&B artifact, if that was asked for. run/ is left out."""
-        if self._wandb and self._settings.wandb_artifact:
+        if self._wandb and getattr(self._settings, "wandb_artifact", False):
             with self._surviving_wandb():
                 files = (
                     p for p in self._out.rglob("*") if p.is_file() and not p.is_relative_to(self._folder)

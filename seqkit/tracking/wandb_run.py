@@ -11,7 +11,7 @@ from typing import Any
 
 import wandb
 
-from seqkit.settings import Training
+from seqkit.settings.tracking import Tracked
 from seqkit.tracking.console import notice
 
 _FINISH_SECONDS = 600
@@ -20,7 +20,7 @@ _FINISH_SECONDS = 600
 class WandbRun:
     """Starts the run of a run/ folder, or continues it."""
 
-    def __init__(self, folder: Path, settings: Training, kind: str) -> None:
+    def __init__(self, folder: Path, settings: Tracked, kind: str | None) -> None:
         # The client reads this only from the environment. Logging a run is no consent to error reports.
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         client = wandb.setup().settings
@@ -41,7 +41,7 @@ class WandbRun:
             name=settings.wandb_name or self._name,
             tags=settings.wandb_tags or None,
             job_type=kind,
-            config={"kind": kind, **asdict(settings)},
+            config={"kind": kind, **asdict(settings)} if kind else None,
             dir=folder,
             mode="offline" if keyless else None,
             id=run_id,
@@ -63,6 +63,14 @@ class WandbRun:
             ),
         )
         id_file.write_text(self._run.id)
+        # As W&B settled them: a sweep or the environment may have had a say.
+        self.place = {
+            "wandb": self._run.project,
+            "wandb_entity": self._run.entity or None,
+            "wandb_name": self._run.name,
+            "wandb_group": self._run.group or None,
+            "wandb_tags": list(self._run.tags or ()),
+        }
         # W&B drops points whose own step goes back, as ours does after resuming from an older checkpoint.
         self._run.define_metric("step")
         self._run.define_metric("*", step_metric="step")
@@ -77,6 +85,14 @@ class WandbRun:
 
     def table(self, name: str, step: int, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         self.log(step, {name: wandb.Table(columns=[*columns], data=[list(row) for row in rows])})
+
+    def chart(
+        self, name: str, step: int, kind: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]
+    ) -> None:
+        table = wandb.Table(columns=[*columns], data=[list(row) for row in rows])
+        x, y = columns
+        plot = wandb.plot.bar if kind == "bar" else wandb.plot.line
+        self.log(step, {name: plot(table, x, y, title=name)})
 
     def save_model(self, files: Sequence[Path]) -> None:
         artifact = wandb.Artifact(

@@ -1,0 +1,44 @@
+"""Writing a table for people to read in a spreadsheet, or for programs as JSON Lines."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from seqkit.text.lines import write_lines
+from seqkit.text.tables import endings
+from seqkit.tracking.console import harmless
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """CSV or TSV if the path ends so, and otherwise JSON Lines, which alone keeps every text as it is."""
+    found = endings(str(path))
+    with write_lines(path) as write:
+        if found & {".csv", ".tsv"}:
+            write(_row(cells, "," if ".csv" in found else "\t") for cells in chain([columns], rows))
+        else:
+            write(_json(dict(zip(columns, row, strict=True))) for row in rows)
+
+
+def _json(record: dict[str, Any]) -> str:
+    """On one line whichever characters a reader breaks lines at, and with no control character raw."""
+    text = json.dumps(record, ensure_ascii=False)
+    return text if text.isprintable() else json.dumps(record)
+
+
+def _row(cells: Sequence[Any], separator: str) -> str:
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator).writerow(map(_as_text, cells))
+    return line.getvalue().removesuffix("\r\n")
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return "'" * cell.lstrip().startswith(_FORMULA_STARTS) + harmless(cell)
