@@ -5,8 +5,9 @@ again at the next step, so a beam of 1 is greedy search.
 """
 
 from bisect import insort
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -47,6 +48,18 @@ class Hypothesis:
     """It would have gone on, but the length limit forced the end token."""
 
 
+class Round(NamedTuple):
+    """One step's candidates: each sentence's `beam` best extensions, best first."""
+
+    sentences: np.ndarray
+    prefixes: np.ndarray
+    """`(candidates, length)`, up to the newest token."""
+    sums: np.ndarray
+    pruned: np.ndarray
+    """Dropped only because of `search.prune`."""
+    live: np.ndarray
+
+
 def beam_search(
     step: Step[State],
     state: State,
@@ -54,18 +67,43 @@ def beam_search(
     special: SpecialTokens,
     search: Search,
     pick: Pick | None = None,
+    watch: Callable[[Round], None] | None = None,
 ) -> list[list[Hypothesis]]:
     """Up to `search.n_best` hypotheses for each row of `state`, best first.
 
     `limits` is `(sentences,)`: the most tokens before the end token. Banning a token leaves the other
-    probabilities as they are, so a score is always the model's own.
+    probabilities as they are, so a score is always the model's own. `watch` sees the search for the winner.
     """
+    run = partial(_search, step, state, limits, special, [search.alpha])
     if not search.prune or search.n_best == 1:
-        return _search(step, state, limits, special, search, [[] for _ in limits], pick)
+        return run(search, [[] for _ in limits], pick, watch)
     # Pruning discards the runners-up. A second search finds them below the winner, which is
     # therefore the same however many were asked for.
-    winners = _search(step, state, limits, special, replace(search, n_best=1), [[] for _ in limits])
-    return _search(step, state, limits, special, replace(search, prune=0), winners)
+    winners = run(replace(search, n_best=1), [[] for _ in limits], None, watch)
+    return run(replace(search, prune=0), winners)
+
+
+def search_alphas(
+    step: Step[State],
+    state: State,
+    limits: np.ndarray,
+    special: SpecialTokens,
+    search: Search,
+    alphas: Sequence[float],
+) -> list[list[list[Hypothesis]]]:
+    """`[sentence][alpha]`: the winner, if there is one, that `beam_search` finds with each of `alphas`.
+
+    The searches run side by side, and the model sees a hypothesis once however many of them hold it.
+    """
+    finished: list[list[Hypothesis]] = [[] for _ in range(len(limits) * len(alphas))]
+    _search(step, state, limits, special, alphas, replace(search, n_best=1), finished)
+    return [finished[first : first + len(alphas)] for first in range(0, len(finished), len(alphas))]
+
+
+def distinct_extensions(nodes: np.ndarray, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row for each different pair of state row and token, and each row's place among those."""
+    _, firsts, places = np.unique(nodes << 32 | tokens, return_index=True, return_inverse=True)
+    return firsts, places
 
 
 def _search(
@@ -73,55 +111,68 @@ def _search(
     state: State,
     limits: np.ndarray,
     special: SpecialTokens,
+    alphas: Sequence[float],
     search: Search,
     finished: list[list[Hypothesis]],
     pick: Pick | None = None,
+    watch: Callable[[Round], None] | None = None,
 ) -> list[list[Hypothesis]]:
-    """Fill up each sentence's list in `finished`, after any hypothesis that is in it already."""
+    """Fill up each list in `finished`, after any hypothesis that is in it already.
+
+    Below, a sentence is a row of `state` searched with one of `alphas`.
+    """
+    # A row for each live hypothesis, grouped by sentence. `nodes` has its row in `state`.
+    nodes = np.arange(len(limits)).repeat(len(alphas))
+    sentences, sums = np.arange(len(nodes)), np.zeros(len(nodes))
+    history = np.empty((len(nodes), 0), np.int64)
+    tokens = np.full(len(limits), special.start)[nodes]
+    powers, limits = np.tile(alphas, len(limits)), limits[nodes]
     ceilings = [found[0].score if found else np.inf for found in finished]
     to_beat = np.full(len(limits), -np.inf)
-    # A row for each live hypothesis, grouped by sentence.
-    sentences, sums = np.arange(len(limits)), np.zeros(len(limits))
-    history = np.empty((len(limits), 0), np.int64)
-    tokens = np.full(len(limits), special.start)
     while len(sentences):
-        logits, state = step(state, tokens)
+        fed, places = distinct_extensions(nodes, tokens) if len(alphas) > 1 else [np.arange(len(nodes))] * 2
+        logits, state = step(state.select(nodes[fed]), tokens[fed])
         length = history.shape[1] + 1
-        at_limit = limits[sentences] < length
-        banned = _banned_tokens(history, special, search)
+        banned = banned_tokens(history[fed], special, search)
         best = (
             pick(logits, banned, sentences, length)
             if pick
             else best_tokens(logits, min(search.beam, logits.shape[1]), banned)
         )
-        log_probs, choices, cut = _extensions(logits, best, at_limit, special.end)
-        totals = sums[:, None] + log_probs
-        parents, ranks = _best_per_sentence(totals, sentences, search.beam, search.prune)
-        sentences, sums, tokens = sentences[parents], totals[parents, ranks], choices[parents, ranks]
+        log_probs, choices, cut = _extensions(logits, best, limits[sentences[fed]] < length, special.end)
+        totals = sums[:, None] + log_probs[places]
+        parents, ranks, behind = _best_per_sentence(totals, sentences, search.beam)
+        sentences, sums, nodes = sentences[parents], totals[parents, ranks], places[parents]
+        tokens = choices[nodes, ranks]
+        pruned = behind > (search.prune or np.inf)
+        norms = length ** powers[sentences]
 
-        for row in np.flatnonzero(tokens == special.end):
-            sentence, parent = sentences[row], parents[row]
-            found, ended = finished[sentence], tuple(history[parent].tolist())
-            score = float(sums[row] / length**search.alpha)
+        for row in np.flatnonzero((tokens == special.end) & ~pruned):
+            sentence, score = sentences[row], float(sums[row] / norms[row])
+            found, ended = finished[sentence], tuple(history[parents[row]].tolist())
             if score <= ceilings[sentence] and all(other.tokens != ended for other in found):
-                insort(found, Hypothesis(ended, score, bool(cut[parent])), key=lambda other: -other.score)
+                insort(found, Hypothesis(ended, score, bool(cut[nodes[row]])), key=lambda other: -other.score)
                 del found[search.n_best :]
                 if len(found) == search.n_best:
                     to_beat[sentence] = found[-1].score
 
         # Sums only fall, so the most a hypothesis can score is its sum over the longest length allowed.
-        live = (tokens != special.end) & (
-            sums / (limits[sentences] + 1.0) ** search.alpha > to_beat[sentences]
-        )
+        ceiling = sums / (limits[sentences] + 1.0) ** powers[sentences]
+        live = (tokens != special.end) & (ceiling > to_beat[sentences])
         if search.prune:
-            live &= (sums + search.prune) / length**search.alpha > to_beat[sentences]
-        parents, sentences, sums, tokens = parents[live], sentences[live], sums[live], tokens[live]
+            pruned |= live & ((sums + search.prune) / norms <= to_beat[sentences])
+            live &= ~pruned
         history = np.column_stack([history[parents], tokens])
-        state = state.select(parents)
+        if watch:
+            watch(Round(sentences, history, sums, pruned, live))
+        nodes, sentences, sums, tokens, history = (
+            values[live] for values in (nodes, sentences, sums, tokens, history)
+        )
     return finished
 
 
-def _banned_tokens(history: np.ndarray, special: SpecialTokens, search: Search) -> np.ndarray:
+def banned_tokens(history: np.ndarray, special: SpecialTokens, search: Search) -> np.ndarray:
+    """What may not follow each row of `history`, padded with -1."""
     always = special.banned + ((special.end,) if history.shape[1] < search.min_length else ())
     banned = np.tile(np.array(always, np.int64), (len(history), 1))
     if 0 < search.no_repeat_ngram <= history.shape[1]:
@@ -152,13 +203,12 @@ def _repeating_tokens(history: np.ndarray, size: int) -> np.ndarray:
 
 
 def _best_per_sentence(
-    totals: np.ndarray, sentences: np.ndarray, beam: int, margin: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns of each sentence's `beam` highest `totals`, leaving out those `margin` behind."""
+    totals: np.ndarray, sentences: np.ndarray, beam: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows and columns of each sentence's `beam` highest `totals`, and how far each is behind the first."""
     flat, owners = totals.ravel(), sentences.repeat(totals.shape[1])
     order = np.lexsort((-flat, owners))
     ranked, firsts = flat[order], np.searchsorted(owners, owners)
     kept = (np.arange(len(flat)) - firsts < beam) & (ranked > -np.inf)
-    if margin:
-        kept &= ranked >= ranked[firsts] - margin
-    return np.divmod(order[kept], totals.shape[1])
+    rows, columns = np.divmod(order[kept], totals.shape[1])
+    return rows, columns, ranked[firsts[kept]] - ranked[kept]

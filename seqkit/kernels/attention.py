@@ -65,10 +65,9 @@ class CacheScope(NamedTuple):
 
 def attend(queries: Tensor, memory: Tensor, heads: Heads, scope: Scope) -> Tensor:
     """Returns `(query tokens, inner)`."""
-    learns_bias = scope.bias is not None and scope.bias.requires_grad
-    if learns_bias or not tuned(queries, heads.width):
+    if not tuned(queries, heads.width):
         return plain_attend(queries, memory, heads, scope)
-    return _Attend.apply(queries, None if memory is queries else memory, heads, scope)
+    return _Attend.apply(queries, None if memory is queries else memory, scope.bias, heads, scope)
 
 
 def attend_cached(queries: Tensor, cache: Tensor, heads: Heads, scope: CacheScope) -> Tensor:
@@ -100,6 +99,19 @@ def attention_weights(projected: Tensor, heads: Heads, scope: Scope) -> Tensor:
     return (query @ key.mT * heads.scale + _pairwise_bias(scope)).softmax(dim=-1)
 
 
+def cached_attention_weights(queries: Tensor, cache: Tensor, heads: Heads, scope: CacheScope) -> Tensor:
+    """`(queries, keys)`, the mean of the heads, for a scope without bias. A row starts at its first key."""
+    longest, shape = scope.rows.shape[1], (heads.number, heads.width)
+    places = torch.arange(longest, device=cache.device) + longest - scope.counts[:, None]
+    keys = cache[scope.rows.gather(1, places.clamp(max=longest - 1)), : heads.inner]
+    scores = torch.einsum(
+        "qhw,qkhw->qhk", queries.float().unflatten(1, shape), keys.float().unflatten(2, shape)
+    )
+    return (
+        (scores * heads.scale).masked_fill(places[:, None] >= longest, -torch.inf).softmax(dim=2).mean(dim=1)
+    )
+
+
 def _real(packing: Packing) -> Tensor:
     return torch.arange(packing.longest, device=packing.offsets.device) < packing.lengths[:, None]
 
@@ -126,8 +138,9 @@ class _Attend(torch.autograd.Function):
     """`memory` is None for self-attention, whose three gradients then share one tensor."""
 
     @staticmethod
-    def forward(context: Any, queries: Tensor, memory: Tensor | None, heads: Heads, scope: Scope) -> Tensor:
-        bias = _NO_BIAS if scope.bias is None else array(scope.bias)
+    def forward(context: Any, *arguments: Any) -> Tensor:
+        queries, memory, bias, heads, scope = arguments
+        bias = _NO_BIAS if bias is None else array(bias)
         offsets = scope.queries.offsets.numpy(), scope.keys.offsets.numpy()
         context.layout = (*offsets, heads.width, heads.scale, scope.causal, bias)
         context.save_for_backward(*((queries,) if memory is None else (queries, memory)))
@@ -139,6 +152,7 @@ class _Attend(torch.autograd.Function):
     def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
         inputs = context.saved_tensors
         grads = [tensor.new_empty(tensor.shape) for tensor in inputs]
-        outputs = array(grads[0]), array(grads[-1])
+        bias_grad = torch.zeros(context.layout[-1].shape) if context.needs_input_grad[2] else None
+        outputs = array(grads[0]), array(grads[-1]), _NO_BIAS if bias_grad is None else array(bias_grad)
         cpu.backward(array(inputs[0]), array(inputs[-1]), context.layout, array(incoming[0]), *outputs)
-        return grads[0], grads[1] if len(grads) == 2 else None, None, None
+        return grads[0], grads[1] if len(grads) == 2 else None, bias_grad, None, None

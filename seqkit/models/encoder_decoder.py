@@ -1,4 +1,4 @@
-"""The Transformer translator. Marian, T5 and seqkit's presets are configurations of it."""
+"""The Transformer translator. Marian, T5, M2M-100 and seqkit's presets are configurations of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqkit.kernels.attention import CacheScope, Scope, attend, attend_cached
+from seqkit.kernels.attention import CacheScope, Scope, attend, attend_cached, cached_attention_weights
 from seqkit.kernels.packed import Packing
 from seqkit.layers.cache import History
 from seqkit.layers.linear import Linear
@@ -31,7 +31,10 @@ class EncoderDecoderConfig:
     banned_ids: tuple[int, ...]
     target_vocabulary_size: int | None = None
     """Set when the decoder has an embedding table of its own."""
+    prompt_id: int | None = None
+    """A token that the decoder reads before `start_id`, which then names the target language."""
     scaled_embedding: bool = True
+    fairseq_sinusoids: bool = False
     relative_buckets: int = 0
     """T5's attention bias takes the place of sinusoids unless this is 0."""
     relative_reach: int = 0
@@ -51,7 +54,8 @@ class EncoderDecoderConfig:
         )
         if not 0 <= self.relative_buckets <= self.relative_reach * 2 <= 32_768:
             raise ValueError("the attention bias may reach up to 16,384 positions")
-        if not all(0 <= token < targets for token in (self.start_id, self.end_id, *self.banned_ids)):
+        special = self.start_id, self.end_id, self.prompt_id or 0, *self.banned_ids
+        if not all(0 <= token < targets for token in special):
             raise ValueError("a special token lies outside the vocabulary")
 
 
@@ -93,9 +97,9 @@ class EncoderDecoder(nn.Module):
         self.output = Linear(width, len(self.target_embedding), config.output_bias)
         if config.tied_output:
             self.output.weight = self.target_embedding
-        self.register_buffer(
-            "sinusoids", None if buckets else sinusoids(config.max_length, width), persistent=False
-        )
+        positions = config.max_length + (config.prompt_id is not None)
+        table = None if buckets else sinusoids(positions, width, config.fairseq_sinusoids)
+        self.register_buffer("sinusoids", table, persistent=False)
         if config.learned_source_positions:
             self.source_positions = nn.Parameter(torch.empty(config.max_length, source_width))
         if config.feature_layers:
@@ -105,7 +109,7 @@ class EncoderDecoder(nn.Module):
     def forward(
         self, source: Sequences, target: Sequences, dtype: torch.dtype, features: Sequence[Tensor] = ()
     ) -> Tensor:
-        """`(target tokens, width)` states for `output`. Each target begins with the start token.
+        """`(target tokens, width)` states for `output`. A target begins with any prompt, then the start token.
 
         `features` has `(source tokens, feature_width)` for each of the config's `feature_layers`.
         """
@@ -122,15 +126,28 @@ class EncoderDecoder(nn.Module):
         """A state with one empty hypothesis for each source, and room for `expected_tokens` in all."""
         nothing = Packing.of(np.zeros(len(source.packing.lengths), np.int64), source.tokens.device)
         _, history = History.begin(self.decoder, nothing, dtype, expected_tokens)
-        return DecoderState(self._encode(source, dtype, features), CacheScope.of(source.packing), history)
+        state = DecoderState(self._encode(source, dtype, features), CacheScope.of(source.packing), history)
+        if self.config.prompt_id is None:
+            return state
+        return self.step(state, np.full(len(nothing.lengths), self.config.prompt_id))[1]
 
-    def step(self, state: DecoderState, tokens: np.ndarray) -> tuple[Tensor, DecoderState]:
-        """Feed `(hypotheses,)` tokens. Returns `(hypotheses, vocabulary)` logits and the longer state."""
+    def step(
+        self, state: DecoderState, tokens: np.ndarray, attention: list[Tensor] | None = None
+    ) -> tuple[Tensor, DecoderState]:
+        """Feed `(hypotheses,)` tokens. Returns `(hypotheses, vocabulary)` logits and the longer state.
+
+        `attention` gets `(hypotheses, longest source)` weights, from the last block but one.
+        """
         heads, positions = self.config.decoder.attention, state.history.scope.counts
         attend_self, history = state.history.extend(self.decoder)
-        attend_source = [
-            partial(attend_cached, cache=memory, heads=heads, scope=state.source) for memory in state.memories
-        ]
+        shown = state.memories[-2:][0]
+
+        def attend_memory(memory: Tensor, queries: Tensor) -> Tensor:
+            if attention is not None and memory is shown:
+                attention.append(cached_attention_weights(queries, memory, heads, state.source))
+            return attend_cached(queries, memory, heads, state.source)
+
+        attend_source = [partial(attend_memory, memory) for memory in state.memories]
         embedded = self._embed(
             self.target_embedding, torch.from_numpy(tokens).to(positions.device), positions
         )

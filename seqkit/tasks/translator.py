@@ -10,16 +10,15 @@ import numpy as np
 
 from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.translator import load_translator
-from seqkit.decoding.beam import Hypothesis, SpecialTokens, beam_search
+from seqkit.decoding.beam import Hypothesis
 from seqkit.errors import InputError, LineError
-from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.hardware import choose_device
 from seqkit.kernels.workers import Workers
-from seqkit.layers.linear import freeze
-from seqkit.layers.sequences import Sequences
 from seqkit.settings import Search
 from seqkit.settings.commands import Translating
 from seqkit.settings.languages import base_language, split_langs
-from seqkit.tasks.batches import in_batches
+from seqkit.tasks.batches import Result, in_batches
+from seqkit.tasks.translation_model import TranslationModel
 from seqkit.text.sentences import join_sentences, split_sentences, split_to_fit
 
 # Source tokens times beam width in one batch. It bounds the key and value cache.
@@ -63,19 +62,16 @@ class Translator:
         self.langs = langs or parts.langs
         self._languages = split_langs(self.langs) if self.langs else (None, None)
         self._prefix = _task_prefix(parts, self.langs) if prefix is None else prefix
-        self._tokenizer, self._config = parts.tokenizer, parts.model.config
+        self.tokenizer, self._config = parts.tokenizer, parts.model.config
         self._known_prefixes = {known.strip(): known for known in (parts.prefixes or {}).values()}
         prefixes = [self._prefix, *self._known_prefixes.values()]
         self._blank_lengths = dict(
-            zip(prefixes, map(len, self._tokenizer.encode_source(prefixes)), strict=True)
+            zip(prefixes, map(len, self.tokenizer.encode_source(prefixes)), strict=True)
         )
         if self._blank_lengths[self._prefix] > self._config.max_length // 3:
             raise InputError("--prefix leaves the model too little room for text. Shorten it.")
-        self._device = choose_device(device)
-        self._dtype = activation_type(precision, self._device)
-        self._model = freeze(parts.model, self._device, self._dtype, int8=precision == "int8")
-        self._context = freeze(parts.context, self._device, self._dtype) if parts.context else None
-        self._workers = Workers(threads, self._device)
+        self.model = TranslationModel(parts, choose_device(device), precision)
+        self.workers = Workers(threads, self.model.device)
 
     @classmethod
     def load(
@@ -138,23 +134,33 @@ class Translator:
         self, search: Search, lines: Sequence[str], on_progress: Callable[[float], None] = lambda share: None
     ) -> list[Translation]:
         """Like `translate`. After each batch, `on_progress` is told the share of the text that is done."""
-        if search.min_length >= self._config.max_length:
-            raise InputError(f"--min-length must be below {self._config.max_length}, this model's limit.")
         for number, line in enumerate(lines, 1):
             if not isinstance(line, str):
                 raise LineError.not_text(number, line)
-        pieces = self._pieces(lines, search.split)
+        pieces = self.encode(lines, search.split)
         sources = list(chain.from_iterable(pieces))
-        found = in_batches(
-            self._workers,
-            [len(source) for source in sources],
-            lambda batch: self._search([sources[number] for number in batch], search),
-            search.batch_size,
-            _BATCH_ROWS // search.beam,
-            on_progress,
+        found = iter(
+            self.in_search_batches(
+                search,
+                sources,
+                lambda batch: self.model.search([sources[n] for n in batch], search),
+                on_progress,
+            )
         )
-        remaining = iter(found)
-        return [self._assemble(list(islice(remaining, len(line))), search.n_best) for line in pieces]
+        return [self.assemble(list(islice(found, len(line))), search.n_best) for line in pieces]
+
+    def in_search_batches(
+        self,
+        search: Search,
+        sources: Sequence[Sequence[int]],
+        run: Callable[[np.ndarray], Sequence[Result]],
+        on_progress: Callable[[float], None],
+    ) -> list[Result]:
+        """A result for each source. `run` gets the numbers of a batch whose size suits `search`."""
+        lengths = [len(source) for source in sources]
+        return in_batches(
+            self.workers, lengths, run, search.batch_size, _BATCH_ROWS // search.beam, on_progress
+        )
 
     def _take_prefix(self, line: str) -> tuple[str, str]:
         """The prefix for each of a line's sentences, and its text. The line's own, such as >>fr<<, wins."""
@@ -164,11 +170,11 @@ class Translator:
                 return prefix, line.removeprefix(start).lstrip()
         return self._prefix, line
 
-    def _pieces(self, lines: Sequence[str], split: bool) -> list[list[list[int]]]:
+    def encode(self, lines: Sequence[str], split: bool) -> list[list[list[int]]]:
         """For each line, the ids of the parts that are translated one by one."""
         # Half the model's length leaves room for a translation that is longer than its source.
         limit = self._config.max_length // 2 if split else self._config.max_length
-        encode = self._tokenizer.encode_source
+        encode = self.tokenizer.encode_source
         sentences = [
             [(prefix, text) for text in (split_sentences(line, self._languages[0]) if split else [line])]
             for prefix, line in map(self._take_prefix, lines)
@@ -183,22 +189,8 @@ class Translator:
 
         return [[ids for sentence in line for ids in fitted(*sentence, next(encoded))] for line in sentences]
 
-    def _search(self, sources: list[list[int]], search: Search) -> list[list[Hypothesis]]:
-        config, lengths = self._config, np.array([len(source) for source in sources])
-        packed = Sequences.of(sources, self._device)
-        features = self._context(packed, self._dtype) if self._context else ()
-        state = self._model.start(packed, self._dtype, len(packed.tokens) * search.beam * 3 // 2, features)
-        limits = np.full_like(lengths, search.max_length) if search.max_length else 3 * lengths + 16
-        limits = limits.clip(search.min_length, config.max_length - 1)
-        special = SpecialTokens(config.start_id, config.end_id, config.banned_ids)
-        found = beam_search(self._model.step, state, limits, special, search)
-        if not all(found):
-            raise InputError(
-                "The model's scores are not numbers. Its weights are damaged, or try --precision fp32."
-            )
-        return found
-
-    def _assemble(self, sentences: list[list[Hypothesis]], count: int) -> Translation:
+    def assemble(self, sentences: list[list[Hypothesis]], count: int = 1) -> Translation:
+        """A line's translation, from the ranked hypotheses of each of its parts."""
         ranked = self._best_choices(sentences, count) if sentences else [Candidate("", 0.0)]
         return Translation(*ranked[0], cut=any(hypotheses[0].cut for hypotheses in sentences), n_best=ranked)
 
@@ -212,7 +204,7 @@ class Translator:
                 for start, end in product(*halves)
             ]
         else:
-            texts = self._tokenizer.decode([hypothesis.tokens for hypothesis in sentences[0]])
+            texts = self.tokenizer.decode([hypothesis.tokens for hypothesis in sentences[0]])
             candidates = [
                 Candidate(" ".join(text.splitlines()), hypothesis.score)
                 for text, hypothesis in zip(texts, sentences[0], strict=True)

@@ -86,13 +86,13 @@ def test_sentences_are_split_and_rejoined(translator, lines):
 
 @pytest.mark.parametrize("split", [True, False])
 def test_every_part_of_an_overlong_sentence_reaches_the_model(translator, monkeypatch, split):
-    line, seen, search = " ".join(f"word{i}" for i in range(400)), [], translator._search
+    line, seen, search = " ".join(f"word{i}" for i in range(400)), [], translator.model.search
     monkeypatch.setattr(
-        translator, "_search", lambda sources, options: seen.extend(sources) or search(sources, options)
+        translator.model, "search", lambda sources, options: seen.extend(sources) or search(sources, options)
     )
     assert len(translator.translate([line], beam=1, max_length=3, split=split)) == 1
     assert max(map(len, seen)) <= 256
-    assert sorted(" ".join(translator._tokenizer.decode(seen)).split()) == sorted(line.split())
+    assert sorted(" ".join(translator.tokenizer.decode(seen)).split()) == sorted(line.split())
 
 
 def test_n_best_lists(translator, lines):
