@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
 
 from seqkit.errors import InputError
 from seqkit.settings.languages import base_language, split_langs
@@ -42,6 +43,83 @@ class TranslationScore:
         return text if self.chrf is None else f"{text}\nchrF {self.chrf:.2f}\n  {self.chrf_signature}"
 
 
+class Scorer:
+    """Scores outputs, or some of their lines, against one test set. A line's text is counted only once.
+
+    sacrebleu's public calls would count every n-gram again for each subset, so this uses the two
+    underscored methods on which its own significance tests are built.
+    """
+
+    def __init__(
+        self,
+        references: Sequence[Sequence[str]],
+        *,
+        langs: str | None = None,
+        lowercase: bool = False,
+        tokenize: str | None = None,
+    ) -> None:
+        _check_shapes(references[0], references)
+        self._target = base_language(split_langs(langs)[1]) if langs else ""
+        self._tokenize = tokenize or _TOKENIZER_FOR_LANGUAGE.get(self._target, BLEU.TOKENIZER_DEFAULT)
+        self.metrics: dict[str, Metric] = {"bleu": _bleu_metric(self._tokenize, lowercase), "chrf": CHRF()}
+        # sacrebleu takes None for a missing reference, though its annotations do not say so.
+        self.references: Any = _without_gaps(references)
+        self._counts: dict[tuple[str, int, str], list[int]] = {}
+        self._signatures: dict[str, str] = {}
+
+    def score(
+        self, hypotheses: Sequence[str], lines: Sequence[int] | None = None, chrf: bool = True
+    ) -> TranslationScore:
+        """`hypotheses` are those of `lines`, which count from 0. Default: all lines."""
+        bleu = self.metrics["bleu"]._aggregate_and_compute(self._statistics("bleu", hypotheses, lines))
+        counts = self._statistics("chrf", hypotheses, lines) if chrf else None
+        return TranslationScore(
+            bleu=min(bleu.score, 100.0),  # Rounding takes a perfect score just past 100.
+            chrf=self.metrics["chrf"]._aggregate_and_compute(counts).score if counts else None,
+            signature=self._signatures["bleu"],
+            chrf_signature=self._signatures["chrf"] if chrf else None,
+            precisions=tuple(bleu.precisions),
+            brevity_penalty=bleu.bp,
+            length_ratio=bleu.ratio,
+        )
+
+    def sentence_chrf(self, hypotheses: Sequence[str]) -> list[float]:
+        aggregate = self.metrics["chrf"]._aggregate_and_compute
+        return [aggregate([counts]).score for counts in self._statistics("chrf", hypotheses, None)]
+
+    def words(self, text: str) -> list[str]:
+        """The units that BLEU counts."""
+        return self.metrics["bleu"]._preprocess_segment(text).split()
+
+    def warn_of_unfit_text(self, hypotheses: Sequence[str]) -> None:
+        if self._tokenize != BLEU.TOKENIZER_DEFAULT:
+            return
+        sample = "".join(filter(None, self.references[0][:1000]))
+        if self._target in ("zh", "ja") or len(_HAN_OR_KANA.findall(sample)) > len(sample) / 4:
+            notice(
+                "The target looks Chinese or Japanese, which BLEU's default tokenizer cannot split. "
+                "Give --langs, such as en-zh or en-ja, and no --tokenize."
+            )
+        if sum(hypothesis.endswith(" .") for hypothesis in hypotheses) > max(10, len(hypotheses) / 2):
+            notice("The hypotheses look tokenised, so this BLEU is not comparable with scores on plain text.")
+
+    def _statistics(
+        self, name: str, hypotheses: Sequence[str], lines: Sequence[int] | None
+    ) -> list[list[int]]:
+        lines = range(len(self.references[0])) if lines is None else lines
+        keys = [(name, line, text) for line, text in zip(lines, hypotheses, strict=True)]
+        if new := [key for key in keys if key not in self._counts]:
+            metric, streams = (
+                self.metrics[name],
+                [[stream[key[1]] for key in new] for stream in self.references],
+            )
+            counts = metric._extract_corpus_statistics([key[2] for key in new], streams)
+            self._counts.update(zip(new, counts, strict=True))
+            # The signature tells the number of references of the lines that were counted last.
+            self._signatures.setdefault(name, str(metric.get_signature()))
+        return [self._counts[key] for key in keys]
+
+
 def score_translations(
     hypotheses: Sequence[str],
     references: Sequence[Sequence[str]],
@@ -58,23 +136,10 @@ def score_translations(
     command, `lowercase` and `tokenize` leave chrF alone.
     """
     _check_shapes(hypotheses, references)
-    target = base_language(split_langs(langs)[1]) if langs else ""
-    tokenize = tokenize or _TOKENIZER_FOR_LANGUAGE.get(target, BLEU.TOKENIZER_DEFAULT)
-    bleu_metric = _bleu_metric(tokenize, lowercase)
+    scorer = Scorer(references, langs=langs, lowercase=lowercase, tokenize=tokenize)
     if warn:
-        _warn_of_unfit_text(hypotheses, references[0], target, tokenize)
-    streams: Any = _without_gaps(references)  # sacrebleu takes None, though its annotations do not say so.
-    bleu = bleu_metric.corpus_score(list(hypotheses), streams)
-    chrf_metric = CHRF()
-    return TranslationScore(
-        bleu=min(bleu.score, 100.0),  # Rounding takes a perfect score just past 100.
-        chrf=chrf_metric.corpus_score(list(hypotheses), streams).score if chrf else None,
-        signature=str(bleu_metric.get_signature()),
-        chrf_signature=str(chrf_metric.get_signature()) if chrf else None,
-        precisions=tuple(bleu.precisions),
-        brevity_penalty=bleu.bp,
-        length_ratio=bleu.ratio,
-    )
+        scorer.warn_of_unfit_text(hypotheses)
+    return scorer.score(hypotheses, chrf=chrf)
 
 
 def _check_shapes(hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> None:
@@ -104,21 +169,6 @@ def _bleu_metric(tokenize: str, lowercase: bool) -> BLEU:
         raise InputError(
             f"BLEU's {tokenize} tokenizer is not installed. Run: pip install 'sacrebleu[{tokenize[:2]}]'"
         ) from None
-
-
-def _warn_of_unfit_text(
-    hypotheses: Sequence[str], reference: Sequence[str], target: str, tokenize: str
-) -> None:
-    if tokenize != BLEU.TOKENIZER_DEFAULT:
-        return
-    sample = "".join(reference[:1000])
-    if target in ("zh", "ja") or len(_HAN_OR_KANA.findall(sample)) > len(sample) / 4:
-        notice(
-            "The target looks Chinese or Japanese, which BLEU's default tokenizer cannot split. "
-            "Give --langs, such as en-zh or en-ja, and no --tokenize."
-        )
-    if sum(hypothesis.endswith(" .") for hypothesis in hypotheses) > max(10, len(hypotheses) / 2):
-        notice("The hypotheses look tokenised, so this BLEU is not comparable with scores on plain text.")
 
 
 def _without_gaps(references: Sequence[Sequence[str]]) -> list[tuple[str | None, ...]]:

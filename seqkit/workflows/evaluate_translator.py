@@ -3,7 +3,7 @@
 import os
 
 from seqkit import settings
-from seqkit.metrics.translation import TranslationScore, score_translations
+from seqkit.metrics.translation import Scorer, TranslationScore
 from seqkit.tasks.translator import Translator
 from seqkit.text.lines import write_lines
 from seqkit.text.parallel import read_test_set
@@ -15,13 +15,10 @@ def evaluate_translator(job: settings.Evaluate) -> TranslationScore:
     translator = Translator.from_settings(job)
     sources, references = read_test_set(job.test, job.encoding, job.columns, translator.langs)
     # Whatever would stop BLEU should do so before the translating.
-    score_translations(
-        references[0], references, langs=translator.langs, tokenize=job.tokenize, chrf=False, warn=False
-    )
+    scorer = Scorer(references, langs=translator.langs, lowercase=job.lowercase, tokenize=job.tokenize)
     with write_lines(job.output or os.devnull) as write:
         [translations] = translate_blocks(translator, job, [sources], len(sources))
         hypotheses = [translation.text for translation in translations]
         write(hypotheses)
-    return score_translations(
-        hypotheses, references, langs=translator.langs, lowercase=job.lowercase, tokenize=job.tokenize
-    )
+    scorer.warn_of_unfit_text(hypotheses)
+    return scorer.score(hypotheses)
