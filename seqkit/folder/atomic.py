@@ -1,5 +1,6 @@
 """Writing a file so that readers see the old content or the new, and never a part."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -20,26 +21,13 @@ def replacing(path: str | Path) -> Iterator[Path]:
     A device or a pipe, such as /dev/null, cannot be replaced and is yielded itself.
     """
     path = Path(path)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file.")
-    if path.exists() and not path.is_file():
+    if path.exists() and not (path.is_file() or path.is_dir()):
         yield path
         return
-    target = Path(os.path.realpath(path))
-    if target.exists() and not os.access(target, os.W_OK):
-        raise InputError(f"Cannot write {path}: it is read-only. Choose another path.")
+    target = writable_target(path)
     temporary = target.with_name(f"{TEMPORARY_PREFIX}{secrets.token_hex(4)}-{path.name[-40:]}")
     try:
-        temporary.touch(exist_ok=False)
-    except FileNotFoundError:
-        raise InputError(
-            f"Cannot write {path}: there is no folder {target.parent}. Create it first."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
-    try:
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, temporary)
+        create_beside(path, temporary)
         mode = temporary.stat().st_mode
         yield temporary
         temporary.chmod(mode)  # Some writers, such as safetensors, recreate the file as private.
@@ -47,4 +35,31 @@ def replacing(path: str | Path) -> Iterator[Path]:
             os.fsync(file.fileno())
         temporary.replace(target)
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def writable_target(path: Path) -> Path:
+    """The file that `path` names once links are followed, if it may be replaced."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"Cannot write {path}: it is read-only. Choose another path.")
+    return target
+
+
+def create_beside(path: Path, sibling: Path) -> None:
+    """Create the empty file that is to become `path`, with its permissions if it exists."""
+    try:
+        sibling.touch(exist_ok=False)
+    except FileNotFoundError:
+        raise InputError(
+            f"Cannot write {path}: there is no folder {sibling.parent}. Create it first."
+        ) from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+    with suppress(FileNotFoundError):
+        shutil.copymode(path, sibling)

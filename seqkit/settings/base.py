@@ -5,7 +5,7 @@ import os
 import types
 import typing
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -106,3 +106,15 @@ class Settings:
     def __post_init__(self) -> None:
         for name, option in options(type(self)).items():
             object.__setattr__(self, name, option.checked(getattr(self, name)))
+
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that decide the result, and so may not change when a job is resumed."""
+        return {
+            name: getattr(self, name) for name, option in options(type(self)).items() if not option.incidental
+        }
+
+    @classmethod
+    def defaults(cls) -> dict[str, Any]:
+        """Return the default of each field that has one."""
+        made = {f.name: f.default_factory() for f in fields(cls) if f.default_factory is not MISSING}
+        return made | {f.name: f.default for f in fields(cls) if f.default is not MISSING}

@@ -6,21 +6,12 @@ from pathlib import Path
 from typing import Literal
 
 from seqkit.errors import InputError
+from seqkit.settings.annotations import Annotations, EntityScoring
 from seqkit.settings.groups import Bilingual, OnDevice, Parallel, Reading, Threaded
+from seqkit.settings.labelled import Labelled
 from seqkit.settings.search import Search
+from seqkit.settings.streams import Piped, refuse_overwriting
 from seqkit.settings.vectors import WordScoring
-
-
-def refuse_overwriting(output: str | Path | None, inputs: Sequence[str | Path | None]) -> None:
-    """Raise if `output` is one of `inputs` under any name. None and "-" are the standard streams."""
-    if output is None or str(output) == "-" or not Path(output).is_file():
-        return
-    for given in inputs:
-        path = Path("/dev/stdin" if given is None or str(given) == "-" else given)
-        if path.exists() and path.samefile(output):
-            raise InputError(
-                f"--output {output} is also read, and its text would be lost. Name another file."
-            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,17 +25,8 @@ class Predicting(Reading, Threaded, OnDevice):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Streaming(Predicting):
-    """For every command that gives one result for each line."""
-
-    input: str | Path | None = None
-    """File to read. Default: standard input."""
-    output: str | Path | None = None
-    """File to write. Default: standard output."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        refuse_overwriting(self.output, [self.input])
+class Streaming(Piped, Predicting):
+    """For every command that runs a model over lines or rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,14 +58,19 @@ class Translate(Translating, Streaming):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluate(WordScoring, Scoring, Translating, Parallel):
+class Evaluate(Labelled, EntityScoring, Annotations, WordScoring, Scoring, Translating, Parallel):
     """Measure a model on a test set."""
 
     test: Sequence[str | Path]
     """SOURCE and one or more REFERENCE files, or one TSV, CSV or JSONL file. For vectors: analogy and
-    word-pair files, and for a language model: text."""
+    word-pair files. For a language model: text. For a tagger or classifier: files like its training files."""
     output: str | Path | None = None
     """Also save the translations to this file."""
+    errors: str | Path | None = None
+    """For a tagger or classifier: list every mistake in this file, as CSV, TSV or JSON Lines by its
+    ending."""
+    wandb: bool = False
+    """Add the test scores to the W&B run that trained the model."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,6 +79,7 @@ class Evaluate(WordScoring, Scoring, Translating, Parallel):
         if self.n_best > 1:
             raise InputError("Only the best translation is scored. For --n-best, use `seqkit translate`.")
         refuse_overwriting(self.output, self.test)
+        refuse_overwriting(self.errors, self.test, "--errors")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,12 @@
 """Fields that training and predicting share."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from seqkit.errors import InputError
-from seqkit.settings.base import INCIDENTAL, Range, Settings
+from seqkit.settings.base import INCIDENTAL, Range, Settings, options
 from seqkit.settings.languages import split_langs
 
 
@@ -71,3 +72,34 @@ class Parallel(Bilingual):
         super().__post_init__()
         if self.columns is not None and len(self.columns) < 2:
             raise InputError("--columns needs the source and the target column, as in --columns en de.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracked(Settings):
+    """For every job that can start a Weights & Biases run."""
+
+    wandb: Annotated[str | None, INCIDENTAL] = None
+    """Also log to this Weights & Biases project."""
+    wandb_entity: Annotated[str | None, INCIDENTAL] = None
+    """W&B team or user that owns the project."""
+    wandb_name: Annotated[str | None, INCIDENTAL] = None
+    """Name of the W&B run. Default: the name of the --out folder."""
+    wandb_tags: Annotated[Sequence[str], INCIDENTAL] = field(default_factory=list)
+    """Tags of the W&B run."""
+    wandb_group: Annotated[str | None, INCIDENTAL] = None
+    """W&B group to put the run in."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A failure in W&B only stops the logging, so what it would refuse is refused here, before the run.
+        if self.wandb is None:
+            for name, option in options(type(self)).items():
+                if name.startswith("wandb_") and getattr(self, name):
+                    raise InputError(f"{option.flag} has no effect without --wandb PROJECT. Add that.")
+        elif not re.fullmatch(r"[^/\\#?%:]{1,128}", self.wandb):
+            raise InputError(
+                f"--wandb {self.wandb!r} is not a project name: use 1 to 128 characters, none of /\\#?%:\n"
+                "Name the team with --wandb-entity."
+            )
+        if not all(1 <= len(tag) <= 64 for tag in self.wandb_tags):
+            raise InputError("Each of --wandb-tags must have 1 to 64 characters.")

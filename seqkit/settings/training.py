@@ -1,21 +1,20 @@
 """Settings of `seqkit train`, one class for each kind of model."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from seqkit.errors import InputError
-from seqkit.settings.base import INCIDENTAL, Range, options
-from seqkit.settings.groups import OnDevice, Reading, Threaded
+from seqkit.settings.base import INCIDENTAL, Range
+from seqkit.settings.groups import OnDevice, Reading, Threaded, Tracked
 
 DURATIONS = ("epochs", "steps", "minutes")
 """The ways to say how long to train. They exclude each other."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Training(Reading, Threaded):
+class Training(Tracked, Reading, Threaded):
     """For every kind of model."""
 
     # The files count towards a run's identity by their content, not by their names.
@@ -35,16 +34,6 @@ class Training(Reading, Threaded):
     """Seed of every random choice."""
     devices: Annotated[int, Range(1, 1024), INCIDENTAL] = 1
     """GPUs, or CPU processes, to train on. Only the neural kinds can use more than one."""
-    wandb: Annotated[str | None, INCIDENTAL] = None
-    """Also log to this Weights & Biases project."""
-    wandb_entity: Annotated[str | None, INCIDENTAL] = None
-    """W&B team or user that owns the project."""
-    wandb_name: Annotated[str | None, INCIDENTAL] = None
-    """Name of the W&B run. Default: the name of the --out folder."""
-    wandb_tags: Annotated[Sequence[str], INCIDENTAL] = field(default_factory=list)
-    """Tags of the W&B run."""
-    wandb_group: Annotated[str | None, INCIDENTAL] = None
-    """W&B group to put the run in."""
     wandb_artifact: Annotated[bool, INCIDENTAL] = False
     """Upload the finished model to W&B."""
 
@@ -57,27 +46,6 @@ class Training(Reading, Threaded):
             raise InputError(f"{' and '.join(durations)} each say how long to train. Give only one.")
         if self.devices > 1 and not isinstance(self, NeuralTraining):
             raise InputError("This kind trains in one process, on --threads cores. Leave out --devices.")
-        self._check_wandb()
-
-    def _check_wandb(self) -> None:
-        # A failure in W&B only stops the logging, so what it would refuse is refused here, before the run.
-        if self.wandb is None:
-            for name, option in options(type(self)).items():
-                if name.startswith("wandb_") and getattr(self, name):
-                    raise InputError(f"{option.flag} has no effect without --wandb PROJECT. Add that.")
-        elif not re.fullmatch(r"[^/\\#?%:]{1,128}", self.wandb):
-            raise InputError(
-                f"--wandb {self.wandb!r} is not a project name: use 1 to 128 characters, none of /\\#?%:\n"
-                "Name the team with --wandb-entity."
-            )
-        if not all(1 <= len(tag) <= 64 for tag in self.wandb_tags):
-            raise InputError("Each of --wandb-tags must have 1 to 64 characters.")
-
-    def identity(self) -> dict[str, Any]:
-        """Return the settings that decide the result, and so may not change when a run is resumed."""
-        return {
-            name: getattr(self, name) for name, option in options(type(self)).items() if not option.incidental
-        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from seqkit.errors import InputError
 from seqkit.settings.base import INCIDENTAL, Range
 from seqkit.settings.groups import Reading
+from seqkit.settings.streams import Piped, refuse_overwriting
 from seqkit.settings.training import NeuralTraining, Training
 
 
@@ -135,15 +136,11 @@ class UsingVectors(Reading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Querying(UsingVectors):
+class Querying(Piped, UsingVectors):
     """For every command that lists words."""
 
     words: Sequence[str] = field(default_factory=list)
     """The words to ask about; the flag itself may be left out. Default: a query on each line of --input."""
-    input: str | Path | None = None
-    """File of queries. Default: standard input."""
-    output: str | Path | None = None
-    """File to write. Default: standard output."""
     top: Annotated[int, Range(1, 10**9)] = 10
     """Answers for each query."""
     json: bool = False
@@ -151,7 +148,8 @@ class Querying(UsingVectors):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.words and self.input:
+        refuse_overwriting(self.output, [self.model])
+        if self.words and (self.input or self.text_column or self.shard):
             raise InputError("Give either words or --input, not both.")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seqkit.errors import InputError
+from seqkit.folder.model import RUN
 from seqkit.text.lines import open_input
 
 
@@ -20,3 +21,10 @@ def fingerprint(files: Iterable[str | Path]) -> str:
         with open_input(path) as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
+
+
+def file_states(path: Path) -> list[tuple[str, int, int, int]]:
+    """What any write to a file, or to the files of a model folder, changes. Much quicker than a hash."""
+    files = [path] if path.is_file() else [*path.glob("*"), *path.glob("*/*")]
+    states = ((file.relative_to(path), file.stat()) for file in sorted(files) if file.is_file())
+    return [(str(n), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in states if n.parts[:1] != (RUN,)]

@@ -4,16 +4,20 @@ import codecs
 import io
 import select
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from xopen import xopen
 
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
 
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zst")
+# In characters. Some corpora, such as text8, are one line of 100 million.
+LONGEST_LINE = 1 << 27
 _CHUNK_BYTES = 1 << 18
 # Long enough for `cat` to refill a pipe, too short for someone typing to notice.
 _PAUSE_SECONDS = 0.01
@@ -21,32 +25,78 @@ _PAUSE_SECONDS = 0.01
 
 def read_lines(path: str | Path | None, encoding: str = "utf-8") -> Iterator[str]:
     """Yield each line, without its ending, as soon as it arrives. `None` and "-" mean stdin."""
-    for lines, _ in _arrivals(path, encoding):
+    for lines, _ in _arrivals(path, encoding, LONGEST_LINE):
         yield from lines
 
 
-def read_blocks(path: str | Path | None, encoding: str, size: int) -> Iterator[list[str]]:
-    """Yield `size` lines at a time, or fewer when a terminal or a pipe has no more to give yet."""
-    waiting: list[str] = []
-    for lines, paused in _arrivals(path, encoding):
-        waiting += lines
-        ready = len(waiting) if paused else len(waiting) - len(waiting) % size
-        for start in range(0, ready, size):
-            yield waiting[start : start + size]
-        del waiting[:ready]
+class Lines:
+    """The same lines as `read_lines`, for a reader that must know when the next one would keep it waiting."""
+
+    def __init__(self, path: str | Path | None, encoding: str, longest: int = LONGEST_LINE) -> None:
+        self.characters = 0
+        """In the lines given so far. The caller may reset it."""
+        self._arrivals = _arrivals(path, encoding, longest)
+        self._waiting: deque[str] = deque()
+        self._paused = False
+
+    @property
+    def paused(self) -> bool:
+        """Whether all that has arrived was given, and a terminal or a pipe has no more yet."""
+        # Half a line may follow, and then a pause: only reading on can tell.
+        while not (self._waiting or self._paused):
+            self._read()
+        return self._paused and not self._waiting
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        while not self._waiting:
+            if not self._read():
+                raise StopIteration
+        self.characters += len(self._waiting[0])
+        return self._waiting.popleft()
+
+    def put_back(self, lines: Sequence[str]) -> None:
+        self._waiting.extendleft(reversed(lines))
+        self.characters -= sum(map(len, lines))
+
+    def _read(self) -> bool:
+        arrival = next(self._arrivals, None)
+        lines, self._paused = arrival or ([], True)
+        self._waiting.extend(lines)
+        return arrival is not None
 
 
 @contextmanager
 def write_lines(path: str | Path | None) -> Iterator[Callable[[Iterable[str]], None]]:
     """Give a function that writes lines as UTF-8. A file appears whole or not at all."""
-    with ExitStack() as stack:
-        stream = sys.stdout.buffer if _is_standard(path) else _open_output(Path(str(path)), stack)
+    with _output(path) as stream:
 
         def write(lines: Iterable[str]) -> None:
             stream.writelines(f"{line}\n".encode() for line in lines)
             stream.flush()
 
         yield write
+
+
+@contextmanager
+def write_bytes(path: str | Path | None) -> Iterator[Callable[[bytes], None]]:
+    """As `write_lines`, for text that is already encoded."""
+    with _output(path) as stream:
+
+        def write(data: bytes) -> None:
+            stream.write(data)
+            stream.flush()
+
+        yield write
+
+
+def is_regular_file(path: str | Path | None) -> bool:
+    """Whether this names a file on disk, existing or not, rather than a stream or a device."""
+    if _is_standard(path) or _is_descriptor(Path(str(path))):
+        return False
+    return Path(str(path)).is_file() or not Path(str(path)).exists()
 
 
 def open_input(path: Path) -> io.BufferedReader:
@@ -66,28 +116,44 @@ def _is_standard(path: str | Path | None) -> bool:
     return path is None or str(path) == "-"
 
 
-def _open_output(path: Path, stack: ExitStack) -> BinaryIO:
+def _is_descriptor(path: Path) -> bool:
     # /dev/stdout looks like a regular file, fit to be replaced, when the shell has redirected it to one.
-    is_descriptor = str(path).startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
-    target = path if is_descriptor else stack.enter_context(replacing(path))
-    try:
-        stream = stack.enter_context(target.open("ab"))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
-    if path.suffix in (".gz", ".bz2", ".xz", ".zst"):
-        return stack.enter_context(xopen(stream, "wb", threads=0, format=path.suffix[1:]))
-    return stream
+    return str(path).startswith(("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
 
 
-def _arrivals(path: str | Path | None, encoding: str) -> Iterator[tuple[list[str], bool]]:
+@contextmanager
+def _output(name: str | Path | None) -> Iterator[BinaryIO]:
+    if _is_standard(name):
+        yield sys.stdout.buffer
+        return
+    path = Path(str(name))
+    with ExitStack() as stack:
+        target = path if _is_descriptor(path) else stack.enter_context(replacing(path))
+        try:
+            stream: BinaryIO = stack.enter_context(target.open("ab"))
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+        if path.suffix in COMPRESSED_ENDINGS:
+            stream = stack.enter_context(xopen(stream, "wb", threads=0, format=path.suffix[1:]))
+        yield stream
+
+
+def _arrivals(path: str | Path | None, encoding: str, longest: int) -> Iterator[tuple[list[str], bool]]:
     """The lines that each read completes, and whether the input has then paused or ended."""
     unfinished: list[str] = []  # Joined once, so that a huge line takes linear time.
+    count, length = 0, 0
     for text, paused in read_text(path, encoding):
         *lines, rest = text.split("\n")
+        if length + len(lines[0] if lines else rest) > longest:
+            raise InputError(
+                f"{input_name(path)}, line {count + 1}: longer than the limit of {longest:,} characters. "
+                "Break it up, and check that lines end in LF or CRLF."
+            )
         if lines:
             lines[0] = "".join([*unfinished, lines[0]])
-            unfinished = []
+            unfinished, length = [], 0
         unfinished.append(rest)
+        count, length = count + len(lines), length + len(rest)
         yield [line.removesuffix("\r") for line in lines], paused
 
 

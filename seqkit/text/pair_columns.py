@@ -23,11 +23,11 @@ _LANGUAGE_NAMES = {
 
 def find_columns(header: Sequence[str], columns: Sequence[str] | None, langs: str | None) -> list[int] | None:
     """The positions of the source and the targets, or None unless the header names each exactly once."""
-    names = [_plain(name) for name in header]
+    names = [plain_name(name) for name in header]
     if columns:
-        return _positions(names, [[_plain(column)] for column in columns])
+        return _positions(names, [[plain_name(column)] for column in columns])
     if langs:
-        codes = [_plain(language) for language in split_langs(langs)]
+        codes = [plain_name(language) for language in split_langs(langs)]
         # The language wins over "source" and "target", so that one file serves both directions.
         found = _positions(names, [[code] for code in codes]) or _positions(
             [_language(name) for name in names], [[_language(code)] for code in codes]
@@ -39,11 +39,11 @@ def find_columns(header: Sequence[str], columns: Sequence[str] | None, langs: st
 
 def names_languages(header: Sequence[str]) -> bool:
     """Whether each cell names another language, as in `en,de` or `English,German`."""
-    codes = {_language(_plain(name)) for name in header}
+    codes = {_language(plain_name(name)) for name in header}
     return len(codes) == len(header) > 1 and codes <= set(_LANGUAGE_NAMES.values())
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 

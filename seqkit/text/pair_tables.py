@@ -1,21 +1,29 @@
 """Sentence pairs from one TSV, CSV or JSON Lines file."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seqkit.errors import InputError
 from seqkit.text.lines import input_name, read_lines
 from seqkit.text.pair_columns import find_columns, names_languages
-from seqkit.text.tables import Row, preview_rows, read_rows, uses_quoting
+from seqkit.text.tables import (
+    HEAD_LINES,
+    TITLE_ROWS,
+    Row,
+    endings,
+    is_json_lines,
+    json_object,
+    json_text,
+    preview_rows,
+    read_rows,
+    refuse_lone_returns,
+    uses_quoting,
+)
 from seqkit.tracking.console import notice
 
-_HEAD_LINES = 1000
-_TITLE_ROWS = 10
 _CHOOSE = "Choose with --columns SOURCE TARGET (names, or numbers from 1), or with --langs."
 # Training reads a file several times.
 _notice_once = cache(notice)
@@ -34,17 +42,14 @@ def read_pair_table(
     """Yield the source and the targets of each row. A line break inside a cell becomes a space."""
     name = input_name(path)
     rest = read_lines(path, encoding)
-    head = list(islice(rest, _HEAD_LINES))
-    first = next((line.strip() for line in head if line.strip()), None)
-    if first is None:
+    head = list(islice(rest, HEAD_LINES))
+    if not any(map(str.strip, head)):
         raise InputError(f"{name} is empty. Give a file of sentence pairs.")
-    if len(head) == 1 and "\r" in first:
-        raise InputError(f"{name} ends its rows with CR alone. Save it with LF or CRLF line endings.")
-    endings = {ending.lower() for ending in Path(name).suffixes}
-    if endings & {".jsonl", ".ndjson", ".json"} or re.match(r'\{\s*"', first):
+    refuse_lone_returns(head, name)
+    if is_json_lines(head, name):
         records = _json_records(chain(head, rest), name, columns, langs)
     else:
-        layout = _find_layout(head, name, bool(endings & {".csv", ".tsv"}), columns, langs)
+        layout = _find_layout(head, name, bool(endings(name) & {".csv", ".tsv"}), columns, langs)
         rows = read_rows(chain(head, rest), name, layout.separator, uses_quoting(head, layout.separator))
         records = (_pick(row, layout, name) for row in rows if row.line > layout.header_line)
     for record in records:
@@ -59,7 +64,7 @@ def _find_layout(
     }
     numbers = [int(c) - 1 for c in columns] if columns and all(c.isdecimal() for c in columns) else None
     for separator, rows in previews.items():
-        for above, row in enumerate(rows[:_TITLE_ROWS]):
+        for above, row in enumerate(rows[:TITLE_ROWS]):
             positions = find_columns(row.cells, None if numbers else columns, langs)
             if not positions and names_languages(_filled(row)):
                 if not numbers and (columns or langs or len(_filled(row)) > 2):
@@ -135,34 +140,12 @@ def _json_records(
         if not line.strip():
             continue
         place = f"{name}, line {number}"
-        record = _json_object(line, place)
+        record = json_object(line, place)
+        if isinstance(record.get("translation"), dict):  # Hugging Face translation sets nest the languages.
+            record = record.pop("translation") | record
         if not keys:
             fields = list(record)
             if not (positions := find_columns(fields, columns, langs)):
                 raise _unclear(name, Row(number, fields), columns)
             keys = [fields[position] for position in positions]
-        yield [_json_text(record, key, place) for key in keys]
-
-
-def _json_object(line: str, place: str) -> dict[str, Any]:
-    try:
-        record = json.loads(line, parse_int=str, parse_float=str, strict=False)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise InputError(
-            f'{place}: not a JSON object. Write one a line, as in {{"source": "…", "target": "…"}}.'
-        )
-    # Hugging Face translation sets nest the languages.
-    return record.pop("translation") | record if isinstance(record.get("translation"), dict) else record
-
-
-def _json_text(record: dict[str, Any], key: str, place: str) -> str:
-    if key not in record or not isinstance(record[key], str | None):
-        raise InputError(f"{place}: {key!r} is missing or is not text. Give every line the same fields.")
-    text = record[key] or ""
-    if re.search("[\ud800-\udfff]", text):
-        raise InputError(
-            f"{place}: {key!r} holds half of a \\u surrogate pair. Mend or remove the character."
-        )
-    return text.strip()
+        yield [json_text(record, key, place).strip() for key in keys]

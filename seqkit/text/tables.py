@@ -1,13 +1,22 @@
-"""The rows of a TSV or CSV file, however a spreadsheet or a script wrote it."""
+"""The rows of a TSV, CSV or JSON Lines file, however a spreadsheet or a script wrote it."""
 
 import csv
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from seqkit.errors import InputError
 
+HEAD_LINES = 1000
+"""The lines that decide a table's layout."""
+TITLE_ROWS = 10
+"""The rows among which its header is looked for."""
+_JSON_ENDINGS = {".jsonl", ".ndjson", ".json"}
+TABLE_ENDINGS = {".csv", ".tsv", *_JSON_ENDINGS}
+_LONGEST_CELL = 10_000_000
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 # The csv module ends a row at a lone CR. No decoded text holds this surrogate, so it can stand in.
 _CR_STAND_IN = "\udc0d"
@@ -20,10 +29,52 @@ class Row(NamedTuple):
 
 def read_rows(lines: Iterable[str], name: str, separator: str, quoting: bool) -> Iterator[Row]:
     """Yield the rows that are not empty, with stripped cells. With `quoting`, quotes follow CSV's rules."""
+    return (row for row in all_rows(lines, name, separator, quoting) if any(row.cells))
+
+
+def all_rows(lines: Iterable[str], name: str, separator: str, quoting: bool) -> Iterator[Row]:
+    """As `read_rows`, with the empty ones."""
     rows = _quoted_rows(lines, name, separator) if quoting else _literal_rows(lines, separator)
-    for line, raw in rows:
-        if any(cells := [cell.strip() for cell in raw]):
-            yield Row(line, cells)
+    return (Row(line, [cell.strip() for cell in raw]) for line, raw in rows)
+
+
+def endings(name: str) -> set[str]:
+    """Such as .csv and .gz."""
+    return {ending.lower() for ending in Path(name).suffixes}
+
+
+def refuse_lone_returns(head: Sequence[str], name: str) -> None:
+    if len(head) == 1 and "\r" in head[0].strip():
+        raise InputError(f"{name} ends its rows with CR alone. Save it with LF or CRLF line endings.")
+
+
+def is_json_lines(head: Sequence[str], name: str) -> bool:
+    first = next((line.strip() for line in head if line.strip()), "")
+    return bool(endings(name) & _JSON_ENDINGS or re.match(r'\{\s*"', first))
+
+
+def json_object(line: str, place: str, literal_numbers: bool = True) -> dict[str, Any]:
+    """One record of JSON Lines. `place` is the file and line. Literal numbers stay text, as written."""
+    number = str if literal_numbers else None
+    try:
+        record = json.loads(line, parse_int=number, parse_float=number, strict=False)
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f'{place}: not a JSON object. Write one a line, as in {{"name": "text"}}.')
+    return record
+
+
+def json_text(record: dict[str, Any], key: str, place: str) -> str:
+    """A field that holds text. `null` is empty."""
+    if key not in record or not isinstance(record[key], str | None):
+        raise InputError(f"{place}: {key!r} is missing or is not text. Give every line the same fields.")
+    text = record[key] or ""
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(
+            f"{place}: {key!r} holds half of a \\u surrogate pair. Mend or remove the character."
+        )
+    return text
 
 
 def preview_rows(head: Sequence[str], separator: str, quoting: bool) -> list[Row]:
@@ -68,6 +119,8 @@ def _literal_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 def _quoted_rows(lines: Iterable[str], name: str, separator: str) -> Iterator[Row]:
     prepared = (line.rstrip(" \r").replace("\r", _CR_STAND_IN) + "\n" for line in lines)
+    # The limit is the whole process's, and by default too low for a long document.
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader = csv.reader(prepared, delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:

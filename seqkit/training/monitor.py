@@ -13,10 +13,8 @@ from seqkit.training.objective import Objective
 from seqkit.training.schedule import Clock
 
 _LOG_STEPS = 50
-# Validate at each twentieth of the schedule, and at least this often in steps...
+# Validate at each twentieth of the schedule, and at least this often in steps, if the objective allows.
 _VALIDATIONS, _VALIDATION_STEPS = 20, 5000
-# ...but only after training on this many times the validation text, which keeps its cost small.
-_TRAINING_PER_VALIDATION = 40
 # For writing the model and leaving, after the last validation.
 _CLOSING_SECONDS = 2.0
 
@@ -87,13 +85,13 @@ class Monitor(Callback):
         result = objective.validate(objective.average)
         self._run.log(position.step, {f"valid/{name}": value for name, value in result.metrics.items()})
         if result.samples:
-            self._run.table("samples", position.step, result.columns, result.samples)
-        self._bar.update(
-            position.progress, position.tokens, **{f"valid {k}": v for k, v in result.metrics.items()}
-        )
+            self._run.table(result.table, position.step, result.columns, result.samples)
+        # Names such as f1/PER are too many for one line.
+        shown = {name: value for name, value in result.metrics.items() if "/" not in name}
+        self._bar.update(position.progress, position.tokens, **{f"valid {k}": v for k, v in shown.items()})
         if result.rank >= record.best:
             objective.save(objective.average)
-            figures = ", ".join(f"{name} {value:.4g}" for name, value in result.metrics.items())
+            figures = ", ".join(f"{name} {value:.4g}" for name, value in shown.items())
             record.best, record.best_summary = result.rank, f"step {position.step:,}: {figures}"
         highest = list(map(max, record.highest or result.rank, result.rank))
         record.without_gain = record.without_gain + 1 if highest == record.highest else 0
@@ -112,7 +110,8 @@ class Monitor(Callback):
     def _validation_is_due(self) -> bool:
         position, record = self._objective.position, self._record
         return (
-            position.tokens - record.tokens >= _TRAINING_PER_VALIDATION * self._objective.valid_tokens
+            position.tokens - record.tokens
+            >= self._objective.training_per_validation * self._objective.valid_tokens
             and (
                 int(position.progress * _VALIDATIONS) > int(record.progress * _VALIDATIONS)
                 or position.step - record.step >= _VALIDATION_STEPS

@@ -31,7 +31,7 @@ def is_first_process() -> bool:
 def fit(objective: Objective[Any], run: Run, started: float) -> None:
     """Train, or resume, and leave the best model in `--out`. `started` is when `--minutes` began."""
     settings = objective.settings
-    if is_first_process() and not settings.valid:
+    if is_first_process() and not objective.valid_tokens:
         notice("Without --valid there is no validation or early stopping, and the last model is kept.")
     # The default epochs count only if nothing else says how long to train.
     run.record_choices(

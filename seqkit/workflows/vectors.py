@@ -3,14 +3,13 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from seqkit import settings
 from seqkit.errors import InputError
-from seqkit.settings.commands import refuse_overwriting
-from seqkit.text.lines import input_name, read_blocks, write_lines
+from seqkit.text.lines import input_name, write_lines
 from seqkit.vectors.vectors import Neighbour, Vectors
-
-_BLOCK = 256
+from seqkit.workflows.streaming import Block, stream
 
 
 def similar(job: settings.Similar) -> None:
@@ -32,30 +31,39 @@ def _answer(
     job: settings.Querying, given: Sequence[str], ask: Callable[[Sequence[str]], list[list[Neighbour]]]
 ) -> None:
     """One line for each query, be it `given` or a line of the input. A blank line has no answers."""
-    refuse_overwriting(job.output, [job.model] if given else [job.model, job.input])
-    done = 0
-    with write_lines(job.output) as write:
-        for block in [given] if given else read_blocks(job.input, job.encoding, _BLOCK):
-            queries = [line.strip() for line in block]
-            try:
-                answers = iter(ask([query for query in queries if query]))
-            except InputError:
-                for number, query in enumerate([] if given else queries, done + 1):
-                    try:
-                        ask([query] if query else [])
-                    except InputError as error:
-                        raise InputError(f"{input_name(job.input)}, line {number}: {error}") from None
-                raise
-            write(_line(query, next(answers) if query else [], job.json) for query in queries)
-            done += len(queries)
+    if given:
+        with write_lines(job.output) as write:
+            results = _results(given, ask, job.json)
+            write(r if isinstance(r, str) else json.dumps(r, ensure_ascii=False) for r in results)
+        return
+
+    def answer(block: Block) -> list[str | dict[str, Any]]:
+        try:
+            return _results(block.texts, ask, job.json or block.has_fields)
+        except InputError:
+            for number, query in enumerate(block.texts, block.first_number):
+                try:
+                    _results([query], ask, False)
+                except InputError as error:
+                    unit = "record" if block.has_fields else "line"
+                    raise InputError(f"{input_name(job.input)}, {unit} {number}: {error}") from None
+            raise
+
+    stream(job, "Searching", answer, echo="query")
 
 
-def _line(query: str, answers: list[Neighbour], as_json: bool) -> str:
+def _results(
+    lines: Sequence[str], ask: Callable[[Sequence[str]], list[list[Neighbour]]], as_json: bool
+) -> list[str | dict[str, Any]]:
+    queries = [line.strip() for line in lines]
+    answers = iter(ask([query for query in queries if query]))
+    return [_result(query, next(answers) if query else [], as_json) for query in queries]
+
+
+def _result(query: str, answers: list[Neighbour], as_json: bool) -> str | dict[str, Any]:
     query = query.replace("\t", " ")
     if as_json:
-        return json.dumps(
-            {"query": query, "answers": [answer._asdict() for answer in answers]}, ensure_ascii=False
-        )
+        return {"query": query, "answers": [answer._asdict() for answer in answers]}
     return query and f"{query}: " + ", ".join(f"{word} {score:.3f}" for word, score in answers)
 
 

@@ -12,10 +12,15 @@ from hypothesis import strategies as st
 
 from seqkit.errors import InputError
 from seqkit.text import lines as lines_module
-from seqkit.text.lines import read_blocks, read_lines, write_lines
+from seqkit.text.lines import read_lines, write_lines
+from seqkit.text.records import read_records
 
 LINES = ["Grüße", "", "a\u2028b\x85c\x0cd\re\0f", " 上 🙂 "]
 PLAIN = "".join(f"{line}\n" for line in LINES).encode()
+
+
+def read_blocks(path, encoding, size):
+    return ([record.texts[0] for record in block] for block in read_records(path, encoding, size))
 
 
 @pytest.mark.parametrize(
