@@ -8,9 +8,13 @@ from seqkit.errors import InputError
 
 __version__ = "0.1.0"
 __all__ = [
+    "Classifier",
     "Embedder",
+    "Entity",
     "InputError",
     "LanguageModel",
+    "Prediction",
+    "Tagger",
     "Translation",
     "Translator",
     "Vectors",
@@ -23,8 +27,12 @@ __all__ = [
 
 # Imported on first use: torch takes seconds to load, and predicting must not load Lightning.
 _LAZY = {
+    "Classifier": "seqkit.tasks.classifier",
     "Embedder": "seqkit.tasks.embedder",
+    "Entity": "seqkit.tasks.tagger",
     "LanguageModel": "seqkit.tasks.language_model",
+    "Prediction": "seqkit.tasks.classifier",
+    "Tagger": "seqkit.tasks.tagger",
     "Translation": "seqkit.tasks.translator",
     "Translator": "seqkit.tasks.translator",
     "Vectors": "seqkit.vectors.vectors",
@@ -34,8 +42,10 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from seqkit.tasks.classifier import Classifier, Prediction
     from seqkit.tasks.embedder import Embedder
     from seqkit.tasks.language_model import LanguageModel
+    from seqkit.tasks.tagger import Entity, Tagger
     from seqkit.tasks.translator import Translation, Translator
     from seqkit.vectors.vectors import Vectors
     from seqkit.workflows.evaluate import evaluate

@@ -24,10 +24,22 @@ from seqkit.vectors.folder import load_vocabulary, save_vocabulary
 
 
 def save_elmo(folder: Path, encoder: ElmoEncoder) -> None:
-    config = save_vocabulary(folder, encoder.classes.words, encoder.classes.splitter)
+    config = describe_elmo(folder, encoder)
     with replacing(folder / WEIGHTS) as temporary:
         safetensors.torch.save_file(encoder.model.state_dict(), temporary)
-    write_config(folder, "elmo", config | {"model": asdict(encoder.model.config)})
+    write_config(folder, "elmo", config)
+
+
+def describe_elmo(folder: Path, encoder: ElmoEncoder) -> dict[str, Any]:
+    """Write the vocabulary, and return the model's entries for config.json."""
+    words = save_vocabulary(folder, encoder.classes.words, encoder.classes.splitter)
+    return words | {"model": asdict(encoder.model.config)}
+
+
+def empty_elmo(folder: Path, config: dict[str, Any], stored_bytes: int) -> ElmoEncoder:
+    """What `describe_elmo` described, still without its weights."""
+    model = BiLM(_checked_config(config["model"], stored_bytes))
+    return ElmoEncoder(model, WordClasses(*load_vocabulary(folder, config)))
 
 
 def load_elmo_encoder(path: str | Path) -> ElmoEncoder:
@@ -39,9 +51,8 @@ def load_elmo_encoder(path: str | Path) -> ElmoEncoder:
         return ElmoEncoder(load_allennlp(path), WordClasses([], Splitter("punctuation")))
     config, weights = read_config(path), Weights(path)
     with blaming_config(path):
-        shape, classes = config["model"], WordClasses(*load_vocabulary(path, config))
-        stored_bytes = sum(file.stat().st_size for file in path.iterdir())
-        model = BiLM(_checked_config(shape, stored_bytes))
+        encoder = empty_elmo(path, config, sum(file.stat().st_size for file in path.iterdir()))
+    model, classes = encoder.model, encoder.classes
     tensors = {name: weights.take(name) for name in model.state_dict()}
     weights.fill(model, tensors)
     if model.softmax:
@@ -50,7 +61,7 @@ def load_elmo_encoder(path: str | Path) -> ElmoEncoder:
             raise InputError(f"{path}: the list of words does not fit the weights. Copy the model again.")
         if not prior.isfinite().all():
             raise InputError(f"{path}: softmax.log_prior is not finite. The model is damaged.")
-    return ElmoEncoder(model, classes)
+    return encoder
 
 
 def _checked_config(shape: dict[str, Any], stored_bytes: int) -> BiLMConfig:

@@ -10,14 +10,20 @@ from seqkit.vectors.folder import holds_vectors
 _KINDS = {
     "mlm": ("mlm", "bert", "distilbert", "roberta", "xlm-roberta"),
     "gpt": ("gpt", "gpt2"),
-    "translator": ("translator", "t5", "marian"),
+    "translator": ("translator", "t5", "mt5", "marian", "m2m_100", "pegasus"),
     "elmo": ("elmo",),
     "ngram": ("ngram",),
+    "tagger": ("tagger",),
+    "classifier": ("classifier",),
 }
+_HEADS = {"ForTokenClassification": "tagger", "ForSequenceClassification": "classifier"}
 
 
 def kind_of(model: str | Path) -> str:
-    """`vectors` (an NNLM included), `ngram`, `elmo`, `mlm`, `gpt` or `translator`."""
+    """`vectors` (an NNLM included), `ngram`, `elmo`, `mlm`, `gpt`, `translator`, `tagger` or `classifier`.
+
+    A Hugging Face model has the kind of its body, whatever its head. See `task_of`.
+    """
     path = Path(model).expanduser()
     if path.suffix in (".hdf5", ".h5") or (not (path / CONFIG).exists() and any(path.glob("*.hdf5"))):
         return "elmo"
@@ -30,5 +36,14 @@ def kind_of(model: str | Path) -> str:
             return kind
     raise InputError(
         f"{model} has the architecture {name!r}, which is not supported. "
-        "These are: BERT, DistilBERT, RoBERTa, XLM-R, GPT-2, T5, Marian, ELMo and seqkit's own."
+        "These are: BERT, DistilBERT, RoBERTa, XLM-R, GPT-2, T5, mT5, Marian, NLLB, ELMo and seqkit's own."
     )
+
+
+def task_of(model: str | Path) -> str:
+    """As `kind_of`, but a Hugging Face model with such a head is a `tagger` or a `classifier`."""
+    kind = kind_of(model)
+    if kind not in ("mlm", "gpt"):
+        return kind
+    architectures = str(read_config(locate(model)).get("architectures"))
+    return next((task for head, task in _HEADS.items() if head in architectures), kind)

@@ -1,7 +1,7 @@
 """Saving, opening and exporting masked LMs and GPTs."""
 
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,8 @@ from seqkit.folder.atomic import replacing
 from seqkit.folder.hub import locate
 from seqkit.folder.model import CONFIG, WEIGHTS, read_config, write_config, write_json
 from seqkit.layers.stack import StackConfig
-from seqkit.models.transformer import Transformer, TransformerConfig
-from seqkit.text.vocabulary import Vocabulary, load_vocabulary
+from seqkit.models.transformer import Transformer, TransformerConfig, TransformerParts
+from seqkit.text.vocabulary import load_vocabulary
 
 # Heads for other tasks, buffers, and second names of the output bias.
 _UNUSED = re.compile(
@@ -27,30 +27,31 @@ _UNUSED = re.compile(
 )
 _BODY = re.compile(r"(embeddings|encoder|pooler|transformer\.layer|wte|wpe|h|ln_f)\.")
 _TIED = "cls.predictions.decoder.weight", "lm_head.decoder.weight", "vocab_projector.weight", "lm_head.weight"
-_ARCHITECTURES = {
-    "bert": "BertForMaskedLM",
-    "distilbert": "DistilBertForMaskedLM",
-    "roberta": "RobertaForMaskedLM",
-    "xlm-roberta": "XLMRobertaForMaskedLM",
-    "gpt2": "GPT2LMHeadModel",
+_FAMILIES = {
+    "bert": "Bert",
+    "distilbert": "DistilBert",
+    "roberta": "Roberta",
+    "xlm-roberta": "XLMRoberta",
+    "gpt2": "GPT2",
 }
 
 
-@dataclass(frozen=True)
-class TransformerParts:
-    model: Transformer
-    vocabulary: Vocabulary
-    foreign: dict[str, Any] | None = None
-    """Its config.json for transformers, if it has a design that transformers knows."""
-
-
 def save_transformer(folder: Path, parts: TransformerParts) -> None:
-    config = parts.model.config
-    parts.vocabulary.save(folder)
+    config = describe_transformer(folder, parts)
     save_weights(folder, parts.model)
-    write_config(
-        folder, "gpt" if config.stack.causal else "mlm", {"model": asdict(config), "foreign": parts.foreign}
-    )
+    write_config(folder, "gpt" if parts.model.config.stack.causal else "mlm", config)
+
+
+def describe_transformer(folder: Path, parts: TransformerParts) -> dict[str, Any]:
+    """Write the tokenizer, and return the model's entries for config.json."""
+    parts.vocabulary.save(folder)
+    return {"model": asdict(parts.model.config), "foreign": parts.foreign}
+
+
+def empty_transformer(folder: Path, config: dict[str, Any]) -> TransformerParts:
+    """What `describe_transformer` described, still without its weights."""
+    shape = config["model"] | {"stack": StackConfig(**config["model"]["stack"])}
+    return _with_vocabulary(folder, Transformer(TransformerConfig(**shape)), config["foreign"])
 
 
 def load_transformer(model: str | Path) -> TransformerParts:
@@ -58,38 +59,47 @@ def load_transformer(model: str | Path) -> TransformerParts:
     folder = locate(model)
     config, weights = read_config(folder), Weights(folder)
     with blaming_config(folder):
-        if "kind" in config:
-            shape = config["model"] | {"stack": StackConfig(**config["model"]["stack"])}
-            network, foreign = Transformer(TransformerConfig(**shape)), config["foreign"]
-            weights.restore(network)
-        else:
-            network, foreign = _imported(config, weights), config
-    vocabulary = load_vocabulary(folder)
-    if vocabulary.size > network.config.vocabulary_size:
-        raise InputError(
-            f"{model}: the tokenizer has more tokens than the model. They do not belong together."
-        )
-    return TransformerParts(network, vocabulary, foreign)
+        if "kind" not in config:
+            return _with_vocabulary(folder, _imported(config, weights), config)
+        parts = empty_transformer(folder, config)
+        weights.restore(parts.model)
+    return parts
 
 
-def without_heads(model: Transformer) -> Transformer:
+def load_body(model: str | Path) -> TransformerParts:
+    return without_heads(load_transformer(model))
+
+
+def without_heads(parts: TransformerParts) -> TransformerParts:
     """The same embeddings and stack, for a caller that wants only states."""
-    body = Transformer(replace(model.config, head="none", next_sentence=False))
-    body.load_state_dict(model.state_dict(), strict=False, assign=True)
-    return body
+    body = Transformer(replace(parts.model.config, head="none", next_sentence=False))
+    body.load_state_dict(parts.model.state_dict(), strict=False, assign=True)
+    return replace(parts, model=body)
 
 
 def export_transformer(parts: TransformerParts, folder: Path) -> None:
-    """Write a folder that transformers opens."""
-    foreign, model = parts.foreign, parts.model
-    if not foreign:
-        presets = "" if model.config.stack.causal else ", or with --preset bert or bert-mini"
+    """Write a language model as a folder that transformers opens."""
+    config = parts.model.config
+    if not parts.foreign:
+        presets = "" if config.stack.causal else ", or with --preset bert or bert-mini"
         raise InputError(
             "This model has seqkit's own design, which transformers cannot open. "
             f"Train from a Hugging Face --base{presets}."
         )
-    if model.config.head == "none":
+    if config.head == "none":
         raise InputError("This model has no language-model head to export. transformers opens it as it is.")
+    task = (
+        "LMHeadModel" if config.stack.causal else "ForPreTraining" if config.next_sentence else "ForMaskedLM"
+    )
+    export_tensors(parts, folder, task, {}, {})
+
+
+def export_tensors(
+    parts: TransformerParts, folder: Path, task: str, head: dict[str, Tensor], entries: dict[str, Any]
+) -> None:
+    """Write the model with the further tensors `head`, and further `entries` in its config.json."""
+    foreign, model = parts.foreign, parts.model
+    assert foreign
     lone, modules = _names(foreign, model.config)
     ours = _turned(foreign, {name: parameter.detach() for name, parameter in model.named_parameters()})
     ours["position_embedding"] = functional.pad(
@@ -104,11 +114,20 @@ def export_transformer(parts: TransformerParts, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     parts.vocabulary.save(folder)
     with replacing(folder / WEIGHTS) as temporary:
-        safetensors.torch.save_file(tensors, temporary, {"format": "pt"})
-    architecture = (
-        "BertForPreTraining" if model.config.next_sentence else _ARCHITECTURES[foreign["model_type"]]
-    )
-    write_json(folder / CONFIG, foreign | {"architectures": [architecture], "dtype": "float32"})
+        safetensors.torch.save_file(tensors | head, temporary, {"format": "pt"})
+    # What an earlier task left in the config would contradict the new one.
+    kept = {key: value for key, value in foreign.items() if not key.endswith(("num_labels", "problem_type"))}
+    architecture = _FAMILIES[foreign["model_type"]] + task
+    write_json(folder / CONFIG, kept | entries | {"architectures": [architecture], "dtype": "float32"})
+
+
+def _with_vocabulary(folder: Path, model: Transformer, foreign: dict[str, Any] | None) -> TransformerParts:
+    vocabulary = load_vocabulary(folder)
+    if vocabulary.size > model.config.vocabulary_size:
+        raise InputError(
+            f"{folder}: the tokenizer has more tokens than the model. They do not belong together."
+        )
+    return TransformerParts(model, vocabulary, foreign)
 
 
 def _imported(foreign: dict[str, Any], weights: Weights) -> Transformer:

@@ -24,6 +24,8 @@ COMMANDS: dict[str, tuple[type[Settings], Callable[[Any], None]]] = {
     "train elmo": (settings.ELMo, train.run),
     "train mlm": (settings.MLM, train.run),
     "train gpt": (settings.GPT, train.run),
+    "train tagger": (settings.Tagger, train.run),
+    "train classifier": (settings.Classifier, train.run),
     "train translator": (settings.Translator, train.run),
     "translate": (settings.Translate, translate.run),
     "fill": (settings.Fill, language.run),

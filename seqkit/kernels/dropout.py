@@ -13,6 +13,8 @@ from torch import Tensor
 from seqkit.kernels.cpu.dropout import COLUMN_STRIDE, MIXING_ROUNDS
 
 _COLUMNS_PER_SITE = 1 << 16
+HEAD_INPUT, HEAD_OUTPUT = 2000, 2001
+"""The sites of a task's head, beyond those of any encoder below it."""
 
 
 class Noise(NamedTuple):
@@ -25,6 +27,10 @@ class Noise(NamedTuple):
     def at(self, site: int) -> "Noise":
         """An independent mask for the same tokens."""
         return Noise(self.keys, self.rate, site * _COLUMNS_PER_SITE)
+
+    def of(self, rows: Tensor) -> "Noise":
+        """The masks of some of the tokens."""
+        return Noise(self.keys[rows], self.rate, self.offset)
 
     @property
     def threshold(self) -> int:

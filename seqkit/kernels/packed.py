@@ -1,10 +1,11 @@
 """The layout of a packed batch: sequences laid end to end, with no padding."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 
 class Packing(NamedTuple):
@@ -25,6 +26,11 @@ class Packing(NamedTuple):
     @property
     def lengths(self) -> Tensor:
         return self.offsets.diff()
+
+    def reduce(self, values: Tensor, how: Literal["mean", "max"]) -> Tensor:
+        """From `(tokens, width)` to float32 `(sequences, width)`."""
+        rows = torch.arange(len(values), device=values.device)
+        return functional.embedding_bag(rows, values.float(), self.offsets[:-1], mode=how)
 
     def padded_rows(self) -> Tensor:
         """`(sequences, longest)` row numbers. Past its end, a sequence repeats its last row."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from seqkit.layers.sequences import Dropping
 from seqkit.models.bilm import FIRST_WORD_ROW, BiLM, Text
 from seqkit.models.word_encoder import WordEncoder
 from seqkit.text.word_classes import WordClasses
@@ -21,7 +22,9 @@ class ElmoEncoder(WordEncoder):
     def split(self, line: str) -> list[str]:
         return self.classes.splitter.split(line)
 
-    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+    def forward(
+        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, dropping: Dropping | None = None
+    ) -> list[Tensor]:
         fold = self.classes.splitter.fold
         text = Text.of_sentences([[fold(word) for word in words] for words in sentences], self.classes)
         places = self.model.tensor((text.rows >= FIRST_WORD_ROW).nonzero()[0])

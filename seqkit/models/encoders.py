@@ -1,18 +1,17 @@
 """Static vectors and Transformers as word encoders."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate, groupby
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqkit.layers.sequences import Sequences
-from seqkit.models.transformer import Transformer
+from seqkit.layers.sequences import Dropping, Sequences
+from seqkit.models.transformer import TransformerParts
 from seqkit.models.word_encoder import WordEncoder
+from seqkit.text.batching import in_order
 from seqkit.text.spans import Words, overlapping
-from seqkit.text.vocabulary import Vocabulary
 from seqkit.text.windows import windows
 from seqkit.vectors.vectors import Vectors
 
@@ -33,42 +32,54 @@ class StaticEncoder(WordEncoder):
     def split(self, line: str) -> Sequence[str]:
         return self._split(line)
 
-    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+    def forward(
+        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, dropping: Dropping | None = None
+    ) -> list[Tensor]:
         return [torch.from_numpy(self._look_up([word for sentence in sentences for word in sentence]))]
 
 
 class TransformerEncoder(WordEncoder):
-    """A word's vector is the mean over its subwords. Long text is read in overlapping windows."""
+    """A word's vector is the mean over its subwords, or the first. Long text is read in overlapping windows."""
 
-    def __init__(self, model: Transformer, vocabulary: Vocabulary) -> None:
+    def __init__(self, parts: TransformerParts, first_subword: bool = False) -> None:
         super().__init__()
-        self.model, self._vocabulary = model, vocabulary
-        self.dim, self.depth = model.config.stack.width, model.config.stack.layers + 1
+        self.parts, self.model, self.first_subword = parts, parts.model, first_subword
+        self.dim, self.depth = self.model.config.stack.width, self.model.config.stack.layers + 1
 
-    def split(self, line: str) -> Sequence[str]:
-        return Words.split(line)
-
-    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
-        return self._read(sentences, dtype, lambda layers: layers)
+    def forward(
+        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, dropping: Dropping | None = None
+    ) -> list[Tensor]:
+        return self._read(sentences, dtype, lambda layers: layers, dropping)
 
     def mixed(
-        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, mix: Callable[[list[Tensor]], Tensor]
+        self,
+        sentences: Sequence[Sequence[str]],
+        dtype: torch.dtype,
+        mix: Callable[[list[Tensor]], Tensor],
+        dropping: Dropping | None = None,
     ) -> Tensor:
-        return self._read(sentences, dtype, lambda layers: [mix(layers)])[0]
+        return self._read(sentences, dtype, lambda layers: [mix(layers)], dropping)[0]
 
     def _read(
         self,
         sentences: Sequence[Sequence[str]],
         dtype: torch.dtype,
         keep: Callable[[list[Tensor]], list[Tensor]],
+        dropping: Dropping | None,
     ) -> list[Tensor]:
-        vocabulary, config, device = self._vocabulary, self.model.config, self.model.token_embedding.device
+        vocabulary, config, device = (
+            self.parts.vocabulary,
+            self.model.config,
+            self.model.token_embedding.device,
+        )
         causal = config.stack.causal
         before, after = vocabulary.frame(causal)
         rows, members, sizes, offset = list[list[int]](), list[np.ndarray](), list[np.ndarray](), 0
-        for sentence in sentences:
+        # RoBERTa marks the start of a word only after a space, and its taggers expect that mark on every word.
+        owners, opening = list[int](), " " * self.first_subword
+        for owner, sentence in enumerate(sentences):
             words = sentence if isinstance(sentence, Words) else Words.joined(sentence)
-            ids, spans = vocabulary.encode_with_spans(words.text)
+            ids, spans = vocabulary.encode_with_spans(opening + words.text)
             # Text that the tokenizer drops altogether still needs a state.
             ids, places = ids or [vocabulary.end_id], []
             for start, stop, first, last in windows(
@@ -76,18 +87,21 @@ class TransformerEncoder(WordEncoder):
             ):
                 places.append(offset + len(before) + np.arange(first - start, last - start))
                 rows.append([*before, *ids[start:stop], *after])
+                owners.append(owner)
                 offset += len(rows[-1])
             # A word with no subword of its own, such as a zero-width space, borrows its neighbour's.
-            firsts, stops = overlapping(spans, words.spans)
+            firsts, stops = overlapping(spans, words.spans + len(opening))
             firsts = firsts.clip(max=len(ids) - 1)
-            sizes.append(counts := (stops - firsts).clip(1))
+            sizes.append(counts := (stops - firsts).clip(1, 1 if self.first_subword else None))
             tokens = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
             members.append(np.concatenate(places)[tokens])
-        kept, ends = [], zip(accumulate(map(len, rows)), rows, strict=True)
-        for _, group in groupby(ends, lambda pair: pair[0] // _TOKENS_AT_ONCE):
+        kept = []
+        for group in in_order([len(row) for row in rows], _TOKENS_AT_ONCE):
             layers: list[Tensor] = []
-            self.model(Sequences.of([row for _, row in group], device), dtype, layers=layers)
-            kept.append(keep(layers))
+            chosen = [rows[number] for number in group]
+            masks = dropping and dropping._replace(numbers=dropping.numbers[np.take(owners, group)])
+            self.model(Sequences.of(chosen, device, masks), dtype, layers=layers)
+            kept.append([states[: sum(map(len, chosen))] for states in keep(layers)])
         layers = [torch.cat(parts) for parts in zip(*kept, strict=True)]
         bags = np.concatenate(members), np.concatenate([[0], *sizes]).cumsum()[:-1]
         indices, starts = (torch.from_numpy(part).to(device) for part in bags)

@@ -1,7 +1,7 @@
 """The one-stack Transformer. BERT, DistilBERT, RoBERTa, XLM-R, GPT-2 and seqkit's own are configurations."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from seqkit.layers.cache import History
 from seqkit.layers.linear import Linear
 from seqkit.layers.sequences import Sequences
 from seqkit.layers.stack import ACTIVATIONS, AddNorm, Attend, Stack, StackConfig, check_tables
+from seqkit.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,3 +104,11 @@ class Transformer(nn.Module):
         if (table := self.segment_embedding) is not None:
             embedded = embedded + (table[0] if segments is None else functional.embedding(segments, table))
         return embedded + functional.embedding(positions, self.position_embedding)
+
+
+@dataclass(frozen=True)
+class TransformerParts:
+    model: Transformer
+    vocabulary: Vocabulary
+    foreign: dict[str, Any] | None = None
+    """Its config.json for transformers, if it has a design that transformers knows."""

@@ -6,22 +6,31 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
+from seqkit.layers.sequences import Dropping
+from seqkit.text.spans import Words
+
 
 class WordEncoder(nn.Module):
     dim: int
     depth: int
     """Layers, counting the input layer."""
 
-    @abstractmethod
     def split(self, line: str) -> Sequence[str]:
         """The words of raw text, by the rule that suits this model."""
+        return Words.split(line)
 
     @abstractmethod
-    def forward(self, sentences: Sequence[Sequence[str]], dtype: torch.dtype) -> list[Tensor]:
+    def forward(
+        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, dropping: Dropping | None = None
+    ) -> list[Tensor]:
         """For each layer, float32 `(all words, dim)`. No sentence is empty."""
 
     def mixed(
-        self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, mix: Callable[[list[Tensor]], Tensor]
+        self,
+        sentences: Sequence[Sequence[str]],
+        dtype: torch.dtype,
+        mix: Callable[[list[Tensor]], Tensor],
+        dropping: Dropping | None = None,
     ) -> Tensor:
         """A weighted sum of the layers, which a deep model can take without keeping them all."""
-        return mix(self(sentences, dtype))
+        return mix(self(sentences, dtype, dropping))

@@ -1,5 +1,6 @@
 """Typed settings: the source of flags, YAML and help."""
 
+from seqkit.settings.classifying import Classifier, Classify, Terms
 from seqkit.settings.commands import Demo, Evaluate, Score, Translate
 from seqkit.settings.elmo import ELMo
 from seqkit.settings.language import (
@@ -14,6 +15,7 @@ from seqkit.settings.language import (
 )
 from seqkit.settings.ngram import Ngram
 from seqkit.settings.search import Search
+from seqkit.settings.tagging import Tagger
 from seqkit.settings.training import NeuralTraining, Training
 from seqkit.settings.translator import Translator
 from seqkit.settings.vectors import (
@@ -34,6 +36,8 @@ __all__ = [
     "MLM",
     "NNLM",
     "Analogy",
+    "Classifier",
+    "Classify",
     "Demo",
     "ELMo",
     "Embed",
@@ -52,6 +56,8 @@ __all__ = [
     "Search",
     "Similar",
     "StaticTraining",
+    "Tagger",
+    "Terms",
     "Training",
     "TransformerTraining",
     "Translate",

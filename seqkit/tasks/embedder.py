@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import torch
 
-from seqkit.checkpoints.encoder import load_encoder
+from seqkit.checkpoints.encoder import load_encoders
 from seqkit.errors import InputError, LineError
 from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
@@ -33,13 +33,12 @@ class Embedder:
         """Use `Embedder.load`."""
         device = choose_device(job.device)
         self._dtype, self._workers = activation_type(job.precision, device), Workers(job.threads, device)
-        self._encoders = [
-            freeze(load_encoder(m), device, self._dtype, job.precision == "int8") for m in job.model
-        ]
+        opened = [(model, encoder) for model in job.model for encoder in load_encoders(model)]
+        self._encoders = [freeze(e, device, self._dtype, job.precision == "int8") for _, e in opened]
         self.dim = sum(encoder.dim for encoder in self._encoders)
         layers = job.layers or [-1]
         self._mix = list(zip(layers, job.layer_weights or [1 / len(layers)] * len(layers), strict=True))
-        for model, encoder in zip(job.model, self._encoders, strict=True):
+        for model, encoder in opened:
             if encoder.depth > 1 and not all(-encoder.depth <= layer < encoder.depth for layer in layers):
                 raise InputError(f"{model} has layers 0 to {encoder.depth - 1}. Change --layers.")
         # The models of a stack must agree on the words.

@@ -19,6 +19,11 @@ def sorted_batches(lengths: np.ndarray | Sequence[int], max_tokens: int, max_ite
     return _fill(np.argsort(-lengths, kind="stable"), lengths, max_tokens, max_items)
 
 
+def in_order(lengths: np.ndarray | Sequence[int], budget: int) -> list[np.ndarray]:
+    """Runs of neighbouring indices, each of at most `budget` tokens or a single longer item."""
+    return _fill(np.arange(len(lengths)), np.asarray(lengths, dtype=np.int64), budget, len(lengths))
+
+
 def _fill(order: np.ndarray, lengths: np.ndarray, max_tokens: int, max_items: int) -> list[np.ndarray]:
     totals = np.cumsum(lengths[order], dtype=np.int64)
     batches = []

@@ -17,6 +17,9 @@ from seqkit.text.vocabulary import Vocabulary
 from seqkit.tracking.console import notice
 from seqkit.vectors.vectors import Vectors
 
+ONE_HOT = "one-hot"
+"""The `--base` of a tagger or classifier that learns its word vectors from nothing."""
+
 # Enough frequent words to reach nearly every piece.
 _WORDS_SPLIT = 100_000
 # Keeping part of the random start separates the tokens that static vectors put almost together.
@@ -26,9 +29,14 @@ _VECTOR_SHARE, _RANDOM_SHARE = 0.8, 0.6
 def base_fingerprint(bases: Sequence[str | Path]) -> str:
     """A hash of the bases' files, whatever they are called. Empty for none."""
     # Vectors and ELMo never come from the hub, so a slip in glove.txt must not be looked up there.
-    paths = [Path(base) if kind_of(base) in ("vectors", "elmo") else locate(base) for base in bases]
+    named = [base for base in bases if base != ONE_HOT]
+    paths = [Path(base) if kind_of(base) in ("vectors", "elmo") else locate(base) for base in named]
     files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-    return fingerprint(file for file in files if file.is_file()) if bases else ""
+    return (
+        fingerprint(file for file in files if file.is_file()) + "+" * (len(bases) - len(named))
+        if bases
+        else ""
+    )
 
 
 def static_base(job: settings.LanguageTraining) -> Vectors | None:

@@ -16,7 +16,9 @@ from seqkit.tracking.console import notice
 from seqkit.tracking.run import Run
 
 if TYPE_CHECKING:
+    from seqkit.tasks.classifier import Classifier
     from seqkit.tasks.language_model import LanguageModel
+    from seqkit.tasks.tagger import Tagger
     from seqkit.tasks.translator import Translator
     from seqkit.training.objective import Objective
     from seqkit.vectors.vectors import Vectors
@@ -25,16 +27,24 @@ _FINISHED = "finished"
 
 
 @overload
+def train(job: settings.Tagger) -> "Tagger": ...
+@overload
+def train(job: settings.Classifier) -> "Classifier": ...
+@overload
 def train(job: settings.Translator) -> "Translator": ...
 @overload
 def train(job: settings.StaticTraining) -> "Vectors": ...
 @overload
 def train(job: settings.LanguageTraining | settings.Ngram) -> "LanguageModel": ...
-def train(job: settings.Training) -> "Translator | Vectors | LanguageModel":
+def train(job: settings.Training) -> "Tagger | Classifier | Translator | Vectors | LanguageModel":
     """Train a model into `job.out` and return it. The same call again resumes, or returns what is there."""
     started = time.monotonic()
     if isinstance(job, settings.StaticTraining):
         return _train_static(job, started)
+    if isinstance(job, settings.Tagger):
+        return _train_tagger(job, started)
+    if isinstance(job, settings.Classifier):
+        return _train_classifier(job, started)
     if not isinstance(job, settings.Translator):
         return _train_language_model(job, started)
     from seqkit.tasks.translator import Translator
@@ -42,6 +52,28 @@ def train(job: settings.Training) -> "Translator | Vectors | LanguageModel":
 
     _with_lightning(job, "translator", lambda: translation_objective(job), started)
     return Translator.load(Path(job.out), device=job.device, threads=job.threads)
+
+
+def _train_tagger(job: settings.Tagger, started: float) -> "Tagger":
+    from seqkit.tasks.tagger import Tagger
+    from seqkit.workflows.train_tagger import tagging_objective
+
+    _with_lightning(job, "tagger", partial(tagging_objective, job), started)
+    return Tagger.load(Path(job.out), device=job.device, threads=job.threads)
+
+
+def _train_classifier(job: settings.Classifier, started: float) -> "Classifier":
+    from seqkit.tasks.classifier import Classifier
+
+    if job.is_tfidf:
+        from seqkit.workflows.train_tfidf import train_tfidf
+
+        _in_folder(job, "classifier", partial(train_tfidf, job))
+    else:
+        from seqkit.workflows.train_classifier import classifying_objective
+
+        _with_lightning(job, "classifier", partial(classifying_objective, job), started)
+    return Classifier.load(Path(job.out), device=job.device, threads=job.threads)
 
 
 def _train_language_model(given: settings.Training, started: float) -> "LanguageModel":
@@ -104,6 +136,8 @@ def _in_folder(job: settings.Training, kind: str, work: Callable[[Run], None]) -
         from seqkit.workflows.bases import base_fingerprint
 
         data["base"] = base_fingerprint(bases)
+    if files := getattr(job, "mixed_files", ()):
+        data["mixed"] = fingerprint(files)
     with claim(job.out, kind, job.identity() | data) as folder:
         if (folder / _FINISHED).exists() and Path(job.out, CONFIG).exists():
             notice(f"{job.out} already holds the finished model. To train again, choose another --out.")

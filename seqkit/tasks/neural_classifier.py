@@ -1,0 +1,45 @@
+"""Running a neural classifier for `seqkit.Classifier`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+
+from seqkit.checkpoints.classifier import ClassifierModel, load_classifier
+from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import freeze
+from seqkit.tasks.batches import in_batches
+
+# Few enough that a batch's activations stay in the processor's cache.
+_BATCH_TOKENS = 1024
+
+
+class NeuralClassifier:
+    def __init__(self, model: ClassifierModel, precision: str, device: str, threads: int | None) -> None:
+        place = choose_device(device)
+        self._dtype, self._workers = activation_type(precision, place), Workers(threads, place)
+        self._model = freeze(model, place, self._dtype, precision == "int8")
+        self.labels, self.pairs = list(model.labels), model.pairs
+
+    @classmethod
+    def load(cls, model: str | Path, precision: str, device: str, threads: int | None) -> Self:
+        return cls(load_classifier(model), precision, device, threads)
+
+    def probabilities(self, texts: Sequence[str | tuple[str, str]]) -> np.ndarray:
+        """`(texts, labels)`. A text that needs several windows gets the mean of their logits."""
+        windows = self._model.rows(texts)
+        rows = [row for text in windows for row in text]
+
+        def run(batch: np.ndarray) -> list[np.ndarray]:
+            return list(self._model([rows[number] for number in batch], self._dtype).cpu().numpy())
+
+        logits = in_batches(self._workers, [len(row) for row in rows], run, most_tokens=_BATCH_TOKENS)
+        counts, sums = (
+            np.array([len(text) for text in windows], int),
+            np.zeros((len(texts), len(self.labels))),
+        )
+        np.add.at(sums, np.arange(len(texts)).repeat(counts), np.reshape(logits, (-1, len(self.labels))))
+        return torch.from_numpy(sums / counts[:, None]).softmax(1).numpy()

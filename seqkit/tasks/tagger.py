@@ -1,0 +1,112 @@
+"""`seqkit.Tagger`: text in, entities out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from seqkit.checkpoints.tagger import load_tagger
+from seqkit.errors import LineError
+from seqkit.kernels.hardware import activation_type, choose_device
+from seqkit.kernels.workers import Workers
+from seqkit.layers.linear import freeze
+from seqkit.models.tagger import TaggerModel
+from seqkit.settings.commands import Predicting
+from seqkit.tasks.batches import in_batches
+from seqkit.text.batching import in_order
+from seqkit.text.entities import OUTSIDE, Span, spans_of, split_tag
+from seqkit.text.raw_words import split_text
+from seqkit.text.units import Units
+
+# Few enough that a batch's activations stay in the processor's cache.
+_BATCH_WORDS = 640
+
+
+@dataclass(frozen=True)
+class Entity:
+    """`text` is `line[start:end]`. `score` is the mean probability of its words' tags."""
+
+    text: str
+    label: str
+    start: int
+    end: int
+    score: float
+
+
+class Tagger:
+    """Finds entities of the types in `labels`. A lone string counts as a list of one."""
+
+    def __init__(self, model: TaggerModel, precision: str, device: str, threads: int | None) -> None:
+        """Use `Tagger.load`."""
+        place = choose_device(device)
+        self._dtype, self._workers = activation_type(precision, place), Workers(threads, place)
+        self._model, self._tags = freeze(model, place, self._dtype, precision == "int8"), model.config.tags
+        self.labels = sorted({split_tag(tag)[1] for tag in self._tags if tag != OUTSIDE})
+        self.layer_weights = model.encoders.layer_weights
+        """For each ELMo among the bases, the share that training gave to each layer."""
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path,
+        *,
+        precision: Literal["auto", "fp32", "bf16", "int8"] = "auto",
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> Self:
+        """Open the --out folder of `seqkit train tagger`, or a Hugging Face token classifier."""
+        job = Predicting(model=model, precision=precision, device=device, threads=threads)
+        return cls(load_tagger(job.model), job.precision, job.device, job.threads)
+
+    def tag(self, lines: Iterable[str]) -> list[list[Entity]]:
+        """The entities of each text, which may have any length."""
+        texts, passages = [lines] if isinstance(lines, str) else list(lines), []
+        for number, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise LineError.not_text(number + 1, text)
+            passages += [(number, list(chain(*passage))) for passage in self._passages(split_text(text))]
+        # A passage is decoded whole, so that a wrong guess at a sentence's end cuts no entity.
+        words = [[[texts[number][start:end] for start, end in places]] for number, places in passages]
+        entities: list[list[Entity]] = [[] for _ in texts]
+        for (number, places), [found] in zip(passages, self._decode(words), strict=True):
+            for span, score in found:
+                start, end = places[span.start][0], places[span.stop - 1][1]
+                entities[number].append(Entity(texts[number][start:end], span.label, start, end, score))
+        return entities
+
+    def tag_words(self, documents: Sequence[Sequence[Sequence[str]]]) -> list[list[list[Span]]]:
+        """For documents of sentences of words: the entities of each sentence, as spans of its words."""
+        units = [[Units(words) for words in document] for document in documents]
+        passages = [p for document in units for p in self._passages([u.texts for u in document if u.texts])]
+        found = chain.from_iterable(self._decode(passages))
+        return [
+            [unit.to_words(span for span, _ in next(found)) if unit.texts else [] for unit in document]
+            for document in units
+        ]
+
+    def _passages(self, sentences: Sequence[Sequence]) -> list[list[Sequence]]:
+        runs = in_order([len(sentence) for sentence in sentences], self._model.config.context)
+        return [[sentences[number] for number in run] for run in runs]
+
+    def _decode(self, passages: Sequence[Sequence[Sequence[str]]]) -> list[list[list[tuple[Span, float]]]]:
+        """Each passage is read at once. Returns the scored spans of each of its sentences."""
+
+        def run(batch: np.ndarray) -> list[list[list[tuple[Span, float]]]]:
+            chosen = [passages[number] for number in batch]
+            lengths = np.array([len(sentence) for sentence in chain(*chosen)])
+            scores = self._model([list(chain(*passage)) for passage in chosen], self._dtype)
+            parts = (
+                np.split(part, lengths.cumsum()[:-1]) for part in self._model.chain.decode(scores, lengths)
+            )
+            found = map(self._spans, *parts)
+            return [list(islice(found, len(passage))) for passage in chosen]
+
+        sizes = [sum(map(len, passage)) for passage in passages]
+        return in_batches(self._workers, sizes, run, most_tokens=_BATCH_WORDS)
+
+    def _spans(self, path: np.ndarray, probabilities: np.ndarray) -> list[tuple[Span, float]]:
+        spans = spans_of([self._tags[tag] for tag in path.tolist()])
+        return [(span, min(1.0, float(probabilities[span.start : span.stop].mean()))) for span in spans]
