@@ -1,11 +1,12 @@
 """Accuracy, F1 for each class, and the confusion matrix."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+MISTAKE_COLUMNS = ("gold", "found", "score", "text", "second_text", "place")
 _MOST_IN_GRID = 12
 _CONFUSIONS_SHOWN = 3
 
@@ -117,3 +118,14 @@ def score_classes(
     support = Counter(gold)
     unknown = [] if known is None else sorted(support.keys() - set(known))
     return ClassScore(Counter(zip(gold, found, strict=True)), {label: support[label] for label in unknown})
+
+
+def mistake_rows(
+    examples: Sequence[tuple[str | tuple[str, str], str, str]], found: Sequence[str], scores: Sequence[float]
+) -> Iterator[list[Any]]:
+    """A row of `MISTAKE_COLUMNS` for each mistake. The surest come first: they often are wrong labels."""
+    for number in sorted(range(len(examples)), key=scores.__getitem__, reverse=True):
+        text, label, place = examples[number]
+        if label != found[number]:
+            texts = (text, "") if isinstance(text, str) else text
+            yield [label, found[number], round(scores[number], 6), *texts, place]

@@ -6,16 +6,26 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seqkit.errors import InputError
 from seqkit.settings.labelled import Labelled
 from seqkit.text.label_columns import find_labelled_columns, is_usual_name
 from seqkit.text.lines import input_name, read_lines
-from seqkit.text.tables import Row, preview_rows, read_rows, uses_quoting
+from seqkit.text.tables import (
+    HEAD_LINES,
+    TITLE_ROWS,
+    Row,
+    endings,
+    is_json_lines,
+    json_object,
+    json_text,
+    preview_rows,
+    read_rows,
+    refuse_lone_returns,
+    uses_quoting,
+)
 
-_HEAD_LINES = 1000
-_TITLE_ROWS = 10
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S*)")
 _CHOOSE = "Choose with --text-column and --label-column: names, or numbers from 1 if there is no header."
 
@@ -77,21 +87,19 @@ def _example(row: Row, name: str, job: Labelled) -> Example:
 
 def _rows(lines: list[str], name: str, job: Labelled) -> Iterator[Row]:
     """Rows whose cells are the label, the text and any second text."""
-    head = lines[:_HEAD_LINES]
+    head = lines[:HEAD_LINES]
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
         return iter(())
-    if len(lines) == 1 and "\r" in first:
-        raise InputError(f"{name} ends its rows with CR alone. Save it with LF or CRLF line endings.")
-    endings = {ending.lower() for ending in Path(name).suffixes}
-    if endings & {".jsonl", ".ndjson", ".json"} or re.match(r'\{\s*"', first):
+    refuse_lone_returns(head, name)
+    if is_json_lines(head, name):
         return _json_rows(lines, name, job)
 
     previews = {mark: preview_rows(head, mark, uses_quoting(head, mark)) for mark in "\t,;|"}
     choices = [column for column in (job.text_column, job.pair_column, job.label_column) if column]
     numbered = bool(job.text_column and job.label_column) and all(map(str.isdecimal, choices))
     for separator, rows in previews.items():
-        for row in rows[:_TITLE_ROWS]:
+        for row in rows[:TITLE_ROWS]:
             positions = find_labelled_columns(row.cells, job)
             if positions and (not numbered or all(is_usual_name(row.cells[p]) for p in positions)):
                 below = [other for other in _table(lines, name, separator) if other.line > row.line]
@@ -99,17 +107,17 @@ def _rows(lines: list[str], name: str, job: Labelled) -> Iterator[Row]:
                 below = [other for other in below if other.cells != row.cells]
                 return _picked(below, positions, len(row.cells), name, separator)
 
-    if not choices and _FASTTEXT.search(first) and not endings & {".csv"}:
+    if not choices and _FASTTEXT.search(first) and ".csv" not in endings(name):
         return _fasttext_rows(lines, name)
     separator = max(previews, key=lambda mark: _regular_rows(previews[mark]))
     has_tabs = _regular_rows(previews["\t"]) > len(previews["\t"]) / 2
-    if has_tabs or choices or endings & {".csv", ".tsv"}:
+    if has_tabs or choices or endings(name) & {".csv", ".tsv"}:
         return _headless_rows(lines, name, "\t" if has_tabs else separator, job, numbered)
     return _label_first_rows(lines, name)
 
 
 def _table(lines: list[str], name: str, separator: str) -> list[Row]:
-    return list(read_rows(lines, name, separator, uses_quoting(lines[:_HEAD_LINES], separator)))
+    return list(read_rows(lines, name, separator, uses_quoting(lines[:HEAD_LINES], separator)))
 
 
 def _regular_rows(rows: Sequence[Row]) -> int:
@@ -191,7 +199,7 @@ def _label_first_rows(lines: list[str], name: str) -> Iterator[Row]:
     for row in rows:
         if len(row.cells) < 2:
             raise InputError(
-                f"{name}, line {row.line}: expected a label, a space and a text, found {row.cells[0][:40]!r}.\n"
+                f"{name}, line {row.line}: expected a label and a text, found only {row.cells[0][:40]!r}.\n"
                 "Complete the line. For a table, give --text-column and --label-column."
             )
     # Any prose can be read in this layout. Its first words give it away: most of them occur once.
@@ -212,14 +220,7 @@ def _json_rows(lines: list[str], name: str, job: Labelled) -> Iterator[Row]:
         if not line.strip():
             continue
         place = f"{name}, line {number}"
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str, strict=False)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise InputError(
-                f'{place}: not a JSON object. Write one a line, as in {{"text": "…", "label": "…"}}.'
-            )
+        record = json_object(line, place)
         if not keys:
             fields = list(record)
             if not (positions := find_labelled_columns(fields, job)):
@@ -229,15 +230,6 @@ def _json_rows(lines: list[str], name: str, job: Labelled) -> Iterator[Row]:
             if len(labels) != 1:
                 raise InputError(f"{place} has {len(labels)} labels. Give each text one.")
             record[keys[0]] = labels[0]
-        yield Row(number, [_json_cell(record, key, place) for key in keys])
-
-
-def _json_cell(record: dict[str, Any], key: str, place: str) -> str:
-    if key not in record or not isinstance(record[key], str | bool | None):
-        raise InputError(f"{place}: {key!r} is missing or is not text. Give every line the same fields.")
-    cell = json.dumps(record[key]) if isinstance(record[key], bool) else record[key] or ""
-    if re.search("[\ud800-\udfff]", cell):
-        raise InputError(
-            f"{place}: {key!r} holds half of a \\u surrogate pair. Mend or remove the character."
-        )
-    return cell.strip()
+        if isinstance(record.get(keys[0]), bool):
+            record[keys[0]] = json.dumps(record[keys[0]])
+        yield Row(number, [json_text(record, key, place).strip() for key in keys])
