@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from seqkit.settings.tracking import Tracked
+from seqkit.settings.groups import Tracked
 from seqkit.tracking.console import notice
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from seqkit.errors import InputError
 from seqkit.settings import Evaluate
-from seqkit.settings.tracking import Tracked
+from seqkit.settings.groups import Tracked
 from seqkit.tracking.run import METRICS, WANDB_PLACE, Run
 
 # W&B shows this many rows of a table.

@@ -11,7 +11,7 @@ from typing import Any
 
 import wandb
 
-from seqkit.settings.tracking import Tracked
+from seqkit.settings.groups import Tracked
 from seqkit.tracking.console import notice
 
 _FINISH_SECONDS = 600
