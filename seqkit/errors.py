@@ -12,3 +12,11 @@ class LineError(InputError):
     def not_text(number: int, value: object) -> "LineError":
         """For the None or NaN that a data frame has in an empty cell."""
         return LineError(f'Line {number} is {value!r:.40}, not text. Give "" for a missing one.')
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch has an error class for this only on a GPU, and is not imported for the sake of a check."""
+    signs = ("can't allocate memory", "out of memory", "bad_alloc")
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and any(sign in str(error) for sign in signs)
+    )

@@ -58,6 +58,8 @@ def _negated(option: Option) -> str:
 def _metavar(option: Option) -> str:
     if option.choices:
         return "|".join(option.choices)
+    if option.or_text:
+        return "NAME"
     names = {int: "N", float: "X", Path: "PATH", bool: "true|false"}
     return names.get(option.type, option.name.rpartition("_")[2].upper())
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from seqkit.errors import InputError
 
 TEMPORARY_PREFIX = ".partial-"
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -34,9 +35,23 @@ def replacing(path: str | Path) -> Iterator[Path]:
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())
         temporary.replace(target)
+    except Exception as error:
+        if not isinstance(error, InputError) and (number := _lack_of_space(error)):
+            raise OSError(number, os.strerror(number), str(path)) from error
+        raise
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _lack_of_space(error: BaseException | None) -> int | None:
+    """torch.save buries the system's error under one of its own, and safetensors keeps only its text."""
+    while error:
+        for number in NO_SPACE:
+            if getattr(error, "errno", None) == number or f"(os error {number})" in str(error):
+                return number
+        error = error.__context__
+    return None
 
 
 def writable_target(path: Path) -> Path:
@@ -58,7 +73,7 @@ def create_beside(path: Path, sibling: Path) -> None:
             f"Cannot write {path}: there is no folder {sibling.parent}. Create it first."
         ) from None
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno in NO_SPACE:
             raise
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
     with suppress(FileNotFoundError):

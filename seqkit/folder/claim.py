@@ -18,12 +18,15 @@ LOCK = "seqkit.lock"
 
 
 @contextmanager
-def claim(out: str | Path, kind: str, identity: dict[str, Any]) -> Iterator[Path]:
+def claim(
+    out: str | Path, kind: str, identity: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> Iterator[Path]:
     """Lock `out` for a run and yield its run/ folder.
 
     `identity` holds whatever decides the result: settings and fingerprints of the data. A folder with a
     checkpoint or a model is resumed if the identity is the same, and refused if not. A run that failed or
-    was killed before it saved either does not keep the folder.
+    was killed before it saved either does not keep the folder. A run from before a setting existed counts
+    as having its value in `defaults`.
     """
     out = Path(out)
     run = out / RUN
@@ -40,12 +43,12 @@ def claim(out: str | Path, kind: str, identity: dict[str, Any]) -> Iterator[Path
     record = json.loads(json.dumps({"format_version": FORMAT_VERSION, "kind": kind, **identity}))
     with lock:
         if _occupied(out):
-            _refuse_other_identity(out, record)
+            _refuse_other_identity(out, record, json.loads(json.dumps(defaults or {})))
         else:
             _clear(run)
             write_json(run / RUN_SETTINGS, record)
-        for leftover in [*out.glob(f"{TEMPORARY_PREFIX}*"), *run.glob(f"{TEMPORARY_PREFIX}*")]:
-            leftover.unlink()
+        for leftover in [*out.glob(f"{TEMPORARY_PREFIX}*"), *out.glob(f"*/{TEMPORARY_PREFIX}*")]:
+            _remove(leftover)
         before = set(out.iterdir())
         try:
             yield run
@@ -81,11 +84,11 @@ def _refuse_other_files(out: Path) -> None:
         )
 
 
-def _refuse_other_identity(out: Path, record: dict[str, Any]) -> None:
+def _refuse_other_identity(out: Path, record: dict[str, Any], defaults: dict[str, Any]) -> None:
     path = out / RUN / RUN_SETTINGS
     if not path.exists():
         raise InputError(f"{out} cannot be resumed: {path} is missing. Choose another --out.")
-    saved = read_json(path)
+    saved = defaults | read_json(path)
     keys = ["kind"] if saved.get("kind") != record["kind"] else saved | record
     changes = [
         f"{key} was {_brief(saved.get(key))}, now {_brief(record.get(key))}"

@@ -38,6 +38,8 @@ class Option:
     choices: tuple[str, ...]
     limits: Range | None
     incidental: bool
+    or_text: bool
+    """A switch that also takes a name."""
 
     @property
     def flag(self) -> str:
@@ -61,6 +63,8 @@ class Option:
         return [self._checked_item(item) for item in (value if is_list else [value])]
 
     def _checked_item(self, value: Any) -> Any:
+        if self.or_text and isinstance(value, str):
+            return value
         accepted: Any = {int: numbers.Integral, float: numbers.Real, Path: (str, os.PathLike)}
         if (
             not isinstance(value, accepted.get(self.type, self.type))
@@ -92,7 +96,9 @@ def _option(name: str, hint: Any) -> Option:
     choices = typing.get_args(members[0]) if typing.get_origin(members[0]) is Literal else ()
     item = str if choices else Path if Path in members else members[0]
     limits = next((mark for mark in marks if isinstance(mark, Range)), None)
-    return Option(name, item, many, optional, choices, limits, INCIDENTAL in marks)
+    return Option(
+        name, item, many, optional, choices, limits, INCIDENTAL in marks, item is bool and str in members
+    )
 
 
 def _members(hint: Any) -> tuple[Any, ...]:

@@ -69,8 +69,8 @@ class Evaluate(Labelled, EntityScoring, Annotations, WordScoring, Scoring, Trans
     errors: str | Path | None = None
     """For a tagger or classifier: list every mistake in this file, as CSV, TSV or JSON Lines by its
     ending."""
-    wandb: bool = False
-    """Add the test scores to the W&B run that trained the model."""
+    wandb: bool | str = False
+    """Add the test scores to the W&B run that trained the model. Name a project if it had none."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -79,7 +79,7 @@ class Evaluate(Labelled, EntityScoring, Annotations, WordScoring, Scoring, Trans
         if self.n_best > 1:
             raise InputError("Only the best translation is scored. For --n-best, use `seqkit translate`.")
         refuse_overwriting(self.output, self.test)
-        refuse_overwriting(self.errors, self.test, "--errors")
+        refuse_overwriting(self.errors, [*self.test, *self.train], "--errors")
 
 
 @dataclass(frozen=True, kw_only=True)

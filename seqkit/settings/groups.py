@@ -1,5 +1,6 @@
 """Fields that training and predicting share."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,15 @@ from typing import Annotated
 from seqkit.errors import InputError
 from seqkit.settings.base import INCIDENTAL, Range, Settings, options
 from seqkit.settings.languages import split_langs
+
+TOKENIZER_THREADS = "RAYON_NUM_THREADS"
+"""The one way to limit the tokenizers library, so seqkit applies it to SentencePiece as well."""
+
+
+def tokenizer_threads() -> int:
+    """For SentencePiece, where -1 means all cores."""
+    limit = os.environ.get(TOKENIZER_THREADS, "")
+    return (int(limit) if limit.isdecimal() else 0) or -1
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,14 +4,18 @@ The file holds the int32 tokens, then an int64 index row for each example, then 
 """
 
 import hashlib
+import os
+import re
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from seqkit.errors import InputError
 from seqkit.folder.atomic import TEMPORARY_PREFIX, replacing
@@ -19,6 +23,8 @@ from seqkit.folder.cache import cache_dir
 
 _FORMAT_VERSION = 1
 _COUNTS_BYTES = 4 * 8
+_NAME_LENGTH = 32
+_KEPT_DAYS, _KEPT_BYTES = 30, 10 * 10**9
 
 
 @dataclass(frozen=True)
@@ -33,22 +39,49 @@ class Tokens:
 def cached_tokens(group: str, key: str, blocks: Callable[[], Iterable[Tokens]]) -> Tokens:
     """All the blocks as one. `blocks` is called only for a new `key`."""
     folder = cache_dir() / group
-    path = folder / hashlib.sha256(f"{_FORMAT_VERSION} {key}".encode()).hexdigest()[:32]
+    path = folder / hashlib.sha256(f"{_FORMAT_VERSION} {key}".encode()).hexdigest()[:_NAME_LENGTH]
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not _is_whole(path):
-                for abandoned in folder.glob(f"{TEMPORARY_PREFIX}*{path.name}"):
-                    abandoned.unlink()
+                _remove(path)
+                _evict(folder, path)
                 with replacing(path) as temporary:
                     _write(temporary, blocks())
                 path.chmod(0o600)
+            with suppress(OSError):
+                os.utime(path)  # Its date says when it was last used.
             return _map(path)
     except OSError as error:
         raise InputError(
             f"Cannot write the token cache in {folder}: {error.strerror}. "
             "Free some space, or set SEQKIT_CACHE to another folder."
         ) from error
+
+
+def _evict(folder: Path, wanted: Path) -> None:
+    """Remove what has not been used for long, and then the least recently used, down to the limit."""
+    found = []
+    for name in {file.name.removesuffix(".lock")[-_NAME_LENGTH:] for file in folder.iterdir()}:
+        if not re.fullmatch(f"[0-9a-f]{{{_NAME_LENGTH}}}", name):
+            continue
+        try:
+            status = (folder / name).stat()
+            found.append((status.st_mtime, status.st_size, folder / name))
+        except FileNotFoundError:  # Its writer was killed, or is still at work and holds the lock.
+            found.append((0.0, 0, folder / name))
+    total = 0
+    for used, size, path in sorted(found, reverse=True):
+        total, days = total + size, (time.time() - used) / 86_400
+        if path != wanted and days > (_KEPT_DAYS if total <= _KEPT_BYTES else 1):
+            # A run that has it mapped is not harmed.
+            with suppress(Timeout, OSError), FileLock(path.with_suffix(".lock"), blocking=False):
+                _remove(path)
+
+
+def _remove(path: Path) -> None:
+    for file in [path, *path.parent.glob(f"{TEMPORARY_PREFIX}*{path.name}")]:
+        file.unlink(missing_ok=True)
 
 
 def _write(path: Path, blocks: Iterable[Tokens]) -> None:

@@ -1,33 +1,54 @@
 """Checkpoints that let the same command carry on after an interruption."""
 
 import pickle
-import signal
-import threading
-import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import Callback
 from lightning.pytorch.plugins import CheckpointIO
+from torch.utils.serialization import config as serialization
 
-from seqkit.errors import InputError
+from seqkit.errors import InputError, is_out_of_memory
 from seqkit.folder.atomic import replacing
+from seqkit.folder.saving import SaveTimer, StopRequest
 
 CHECKPOINT = "checkpoint.pt"
 
-_INTERVAL_SECONDS = 25
-# A large model waits this many times the cost of saving, if that is longer.
-_WORK_PER_SAVE = 10
-
 
 class AtomicCheckpoints(CheckpointIO):
-    """Lightning's own stages the file on another filesystem, where renaming is not atomic."""
+    """Lightning's own stages the file on another filesystem, where renaming is not atomic.
+
+    Training waits only while the tensors are handed to the system. Syncing and renaming go on behind it.
+    """
+
+    def __init__(self) -> None:
+        self.timer = SaveTimer()
+        self._pool = ThreadPoolExecutor(1, "seqkit-checkpoint")
+        self._syncing: Future[None] | None = None
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        # Through a Python file, so that a full disk is an OSError that says so.
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            torch.save(checkpoint, file)
+        self.wait()
+        with ExitStack() as stack:
+            # Through a Python file, so that a full disk is an OSError that says so. Checksums would
+            # take as long as the writing, and torch.load does not read them.
+            temporary = stack.enter_context(replacing(path))
+            with temporary.open("wb") as file, serialization.patch({"save.compute_crc32": False}):
+                torch.save(checkpoint, file)
+            self._syncing = self._pool.submit(self._finish, stack.pop_all())
+
+    def is_busy(self) -> bool:
+        """Whether the last checkpoint is still on its way to the disk. Raises what that failed with."""
+        if self._syncing and self._syncing.done():
+            self.wait()
+        return self._syncing is not None
+
+    def wait(self) -> None:
+        syncing, self._syncing = self._syncing, None
+        if syncing:
+            syncing.result()
 
     def load_checkpoint(
         self, path: Any, map_location: Any = None, weights_only: Any = None
@@ -35,43 +56,42 @@ class AtomicCheckpoints(CheckpointIO):
         try:
             return torch.load(path, map_location="cpu", weights_only=True)
         except (pickle.UnpicklingError, RuntimeError, EOFError, OSError) as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(f"{path} is damaged. Delete it to train from the start.") from error
 
     def remove_checkpoint(self, path: Any) -> None:
         Path(path).unlink(missing_ok=True)
+
+    def _finish(self, replacement: ExitStack) -> None:
+        replacement.close()
+        self.timer.end()
 
 
 class Checkpointing(Callback):
     """Saves now and then, and on Ctrl-C or SIGTERM, which stop the run once its step is whole."""
 
     def __init__(self, path: Path) -> None:
+        self.files = AtomicCheckpoints()
         self.interruption = 0
         """The signal that stopped the run, if any."""
         self._path = path
-        self._received = 0
-        self._due = 0.0
+        self._request = StopRequest()
 
     def on_train_start(self, trainer: Any, module: Any) -> None:
-        self._due = time.monotonic() + _INTERVAL_SECONDS
-        if threading.current_thread() is threading.main_thread():
-            # Lightning puts the earlier handlers back when it tears down.
-            signal.signal(signal.SIGINT, self._note)
-            signal.signal(signal.SIGTERM, self._note)
+        self.files.timer = SaveTimer()
+        self._request.listen()  # Lightning puts the earlier handlers back when it tears down.
 
     def on_train_batch_end(self, trainer: Any, module: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         if trainer.should_stop:
             return
-        began = time.monotonic()
-        received, due = self._received, began >= self._due
+        received = self._request.signal
+        due = trainer.is_global_zero and self.files.timer.is_due() & (not self.files.is_busy())
         if trainer.world_size > 1:
             received, due = module.all_gather(torch.tensor([received, due])).amax(dim=0).tolist()
         if received or due:
+            self.files.timer.begin()
             trainer.save_checkpoint(self._path)
-            now = time.monotonic()
-            self._due = now + max(_INTERVAL_SECONDS, _WORK_PER_SAVE * (now - began))
+        if received:
+            self.files.wait()  # While a repeated SIGTERM is still only noted.
         self.interruption, trainer.should_stop = received, bool(received)
-
-    def _note(self, number: int, frame: Any) -> None:
-        if self._received == number == signal.SIGINT:
-            raise KeyboardInterrupt
-        self._received = number

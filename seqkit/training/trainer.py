@@ -10,22 +10,17 @@ from typing import Any
 
 import torch
 from lightning import Trainer
-from lightning.pytorch.utilities import rank_zero_only
+from lightning.pytorch.strategies import DDPStrategy
 
-from seqkit.errors import InputError
 from seqkit.folder.model import RUN
-from seqkit.kernels.hardware import choose_device
+from seqkit.folder.saving import exit_for
 from seqkit.tracking.console import notice
 from seqkit.tracking.progress import Progress
 from seqkit.tracking.run import Run
 from seqkit.training.monitor import Monitor
 from seqkit.training.objective import Objective
-from seqkit.training.resuming import CHECKPOINT, AtomicCheckpoints, Checkpointing
-
-
-def is_first_process() -> bool:
-    """False in the further processes that Lightning, torchrun or SLURM start for one run."""
-    return rank_zero_only.rank == 0  # type: ignore[attr-defined]
+from seqkit.training.processes import LONGEST_WAIT, is_first_process, placement, release_others
+from seqkit.training.resuming import CHECKPOINT, Checkpointing
 
 
 def fit(objective: Objective[Any], run: Run, started: float) -> None:
@@ -41,44 +36,43 @@ def fit(objective: Objective[Any], run: Run, started: float) -> None:
     with Progress("Training", "tokens", enabled=is_first_process()) as bar:
         monitor, checkpointing = Monitor(objective, run, bar, started), Checkpointing(checkpoint)
         if settings.steps == 0:
-            monitor.validate_and_save()
+            if is_first_process():
+                monitor.validate_and_save()
             return
         if checkpoint.exists() and is_first_process():
             notice(f"Resuming from {checkpoint}.")
+        release_others()
         with _quiet_lightning(), _leaving_cores_to_workers():
-            trainer = _trainer(objective, [monitor, checkpointing])
+            trainer = _trainer(objective, monitor, checkpointing)
             try:
                 trainer.fit(objective, ckpt_path=checkpoint.resolve() if checkpoint.exists() else None)
-            except torch.OutOfMemoryError as error:
-                raise InputError("Out of memory. Run again with a smaller --micro-batch-tokens.") from error
             except SystemExit as stop:
                 # Lightning answers an early or a second Ctrl-C with exit(1), which ends a Python caller.
                 if isinstance(stop.__context__, KeyboardInterrupt):
                     raise KeyboardInterrupt from None
+                if stop.code is None:  # And an early SIGTERM with success.
+                    exit_for(signal.SIGTERM)
                 raise
+            finally:
+                checkpointing.files.wait()
     if not is_first_process():
         return
     if checkpointing.interruption:
-        notice(f"Stopped after step {objective.position.step:,}. Run the same command again to continue.")
-        if checkpointing.interruption == signal.SIGINT:
-            raise KeyboardInterrupt
-        raise SystemExit(128 + checkpointing.interruption)
+        notice(f"Stopped after step {objective.position.step:,}, which is saved.")
+        exit_for(checkpointing.interruption)
     epochs = objective.position.tokens / objective.epoch_tokens
     notice(f"Trained for {objective.position.step:,} steps, {epochs:.1f} epochs.{monitor.summary}")
 
 
-def _trainer(objective: Objective[Any], callbacks: list[Any]) -> Trainer:
-    settings = objective.settings
-    device = choose_device(settings.device)
-    if device.type != "cpu" and settings.devices > torch.accelerator.device_count():
-        raise InputError(f"--devices {settings.devices} is more than this machine has.")
-    named_one = device.type == "cuda" and device.index is not None and settings.devices == 1
+def _trainer(objective: Objective[Any], monitor: Monitor, checkpointing: Checkpointing) -> Trainer:
+    where = placement(objective.settings)
+    where["plugins"].append(checkpointing.files)
+    several = objective.settings.devices > 1 or torch.distributed.is_initialized()
     return Trainer(
-        accelerator=device.type,
-        devices=[device.index] if named_one else settings.devices,
-        callbacks=callbacks,
-        plugins=[AtomicCheckpoints()],
-        default_root_dir=Path(settings.out, RUN),
+        **where,
+        strategy=DDPStrategy(timeout=LONGEST_WAIT) if several else "auto",
+        callbacks=[monitor, checkpointing],
+        default_root_dir=Path(objective.settings.out, RUN),
         max_epochs=-1,
         logger=False,
         enable_checkpointing=False,

@@ -1,5 +1,6 @@
 """The training loop that word2vec and GloVe share: threads, schedule, log and resuming."""
 
+import json
 import math
 import time
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from safetensors.numpy import save_file
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
 from seqkit.folder.model import RUN
+from seqkit.folder.saving import SaveTimer, StopRequest, exit_for
 from seqkit.settings import Training
 from seqkit.tracking.console import notice
 from seqkit.tracking.progress import Progress
@@ -68,49 +70,76 @@ class _Schedule:
         return step / self.steps if self.steps else 1.0
 
 
+@dataclass
+class _Position:
+    """Where a run stands. The sums are those of the epoch under way."""
+
+    epoch: int = 0
+    progress: float = 0.0
+    batch: int = 0
+    loss: float = 0.0
+    terms: int = 0
+
+
 def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
-    """Train, or go on from the last finished epoch. `started` is when `--minutes` began."""
+    """Train, or go on from the last checkpoint. `started` is when `--minutes` began."""
     checkpoint = Path(job.out, RUN, CHECKPOINT)
-    epoch, done = _restore(checkpoint, learner.state) if checkpoint.exists() else (0, 0.0)
+    at = _restore(checkpoint, learner.state) if checkpoint.exists() else _Position()
     per_epoch = len(learner.batches(np.random.default_rng(0)))
     steps = job.steps if job.steps is not None else per_epoch * (job.epochs or learner.default_epochs)
     # Preparing the data counts, but a very short run still gets half its time for learning.
-    left = 60 * (job.minutes or 0) * (1 - done)
+    left = 60 * (job.minutes or 0) * (1 - at.progress)
     left = max(left - (time.monotonic() - started), left / 2)
-    schedule = _Schedule(None if job.minutes else steps, left / (1 - done), time.monotonic() + left)
-    step, items, metrics = epoch * per_epoch, 0, dict[str, float]()
+    schedule = _Schedule(None if job.minutes else steps, left / (1 - at.progress), time.monotonic() + left)
+    step, items, metrics = at.epoch * per_epoch + at.batch, 0, dict[str, float]()
+    timer, request = SaveTimer(), StopRequest()
 
-    def work(epoch: int) -> Iterator[tuple[np.ndarray, float, np.uint64]]:
+    def work(epoch: int, first: int) -> Iterator[tuple[np.ndarray, float, np.uint64]]:
+        """The rest of an epoch, or as much of it as comes before the next checkpoint."""
         rng = np.random.default_rng([job.seed, 1 + epoch])
-        for number, batch in enumerate(learner.batches(rng), epoch * per_epoch):
-            if (progress := schedule.progress(number)) >= 1:
+        for number, batch in enumerate(learner.batches(rng)):
+            seed = rng.integers(2**64, dtype=np.uint64)
+            if number < first:
+                continue
+            if (progress := schedule.progress(epoch * per_epoch + number)) >= 1:
                 return
-            yield batch, progress, rng.integers(2**64, dtype=np.uint64)
+            yield batch, progress, seed
+            if request.signal or timer.is_due():
+                return
 
-    with Progress("Training", learner.unit) as bar:
-        bar.update(done, 0)
-        while done < 1:
-            loss, terms, began, items_before = 0.0, 0, time.monotonic(), items
-            for result in in_threads(lambda job: learner.learn(*job), work(epoch), learner.threads):
-                step, items = step + 1, items + result.items
-                loss, terms = loss + result.loss, terms + result.terms
-                if not math.isfinite(loss):
+    with Progress("Training", learner.unit) as bar, request.listening():
+        bar.update(at.progress, 0)
+        began, items_before = time.monotonic(), 0
+        while at.progress < 1:
+            for result in in_threads(
+                lambda job: learner.learn(*job), work(at.epoch, at.batch), learner.threads
+            ):
+                step, items, at.batch = step + 1, items + result.items, at.batch + 1
+                at.loss, at.terms = at.loss + result.loss, at.terms + result.terms
+                if not math.isfinite(at.loss):
                     raise InputError(
-                        f"The loss is {loss} in epoch {epoch + 1}. "
+                        f"The loss is {at.loss} in epoch {at.epoch + 1}. "
                         "Train into a new --out with a lower --learning-rate."
                     )
-                bar.update(min(1, schedule.progress(step)), items, loss=loss / max(1, terms))
-            epoch, done = epoch + 1, schedule.progress(step)
-            if terms:
-                speed = (items - items_before) / max(time.monotonic() - began, 1e-9)
-                metrics = {"train/loss": loss / terms, **learner.validate()}
-                run.log(
-                    step,
-                    metrics | {"train/epoch": step / per_epoch, f"train/{learner.unit}_per_second": speed},
-                )
-            if done < 1 and metrics:
+                bar.update(min(1, schedule.progress(step)), items, loss=at.loss / max(1, at.terms))
+            at.progress = schedule.progress(step)
+            if at.batch == per_epoch or at.progress >= 1:
+                if at.terms:
+                    speed = (items - items_before) / max(time.monotonic() - began, 1e-9)
+                    metrics = {"train/loss": at.loss / at.terms, **learner.validate()}
+                    pace = {"train/epoch": step / per_epoch, f"train/{learner.unit}_per_second": speed}
+                    run.log(step, metrics | pace)
+                at, began, items_before = _Position(at.epoch + 1, at.progress), time.monotonic(), items
+            if at.progress < 1 and (metrics or at.terms):
+                timer.begin()
                 with replacing(checkpoint) as temporary:
-                    save_file(learner.state, temporary, {"epoch": str(epoch), "progress": str(done)})
+                    save_file(
+                        learner.state, temporary, {name: str(value) for name, value in vars(at).items()}
+                    )
+                timer.end()
+            if at.progress < 1 and request.signal:
+                notice(f"Stopped after step {step:,}, which is saved.")
+                exit_for(request.signal)
     if items and not metrics:
         raise InputError(
             "No two words were near each other. Put whole sentences on a line, or use --subsample 0."
@@ -119,10 +148,11 @@ def fit(learner: Learner, job: Training, run: Run, started: float) -> None:
     notice(f"Trained for {step:,} steps, {step / per_epoch:.1f} epochs{figures}.")
 
 
-def _restore(checkpoint: Path, state: dict[str, np.ndarray]) -> tuple[int, float]:
-    """Load `state` in place. Returns the epochs and the share of the run that are done."""
+def _restore(checkpoint: Path, state: dict[str, np.ndarray]) -> _Position:
+    """Load `state` in place."""
     saved, position = map_tensors(checkpoint)
     for name, tensor in state.items():
         tensor[...] = saved[name]
-    notice(f"Resuming after epoch {position['epoch']}.")
-    return int(position["epoch"]), float(position["progress"])
+    at = _Position(**{name: json.loads(value) for name, value in position.items()})
+    notice(f"Resuming after epoch {at.epoch}" + (f" and {at.batch:,} steps." if at.batch else "."))
+    return at
