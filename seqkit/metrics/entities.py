@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from seqkit.text.entities import Sentence, Span
+from seqkit.errors import InputError
+from seqkit.text.entities import Sentence, Span, marks_ends, spans_of
 
 Kind = Literal["type", "boundary", "missed", "spurious"]
 KINDS: tuple[Kind, ...] = ("boundary", "type", "missed", "spurious")
@@ -60,6 +61,19 @@ def score_entities(gold: Sequence[Sequence[Span]], found: Sequence[Sequence[Span
         label: Counts(wanted[label], given[label], correct[label]) for label in sorted(wanted | given)
     }
     return EntityScore(wanted.total(), given.total(), correct.total(), per_type)
+
+
+def score_tags(
+    gold: Sequence[Sequence[str]], found: Sequence[Sequence[str]], strict: bool = False
+) -> EntityScore:
+    """As `score_entities`, from the tags of each sentence. `strict` is that of `spans_of`."""
+    if list(map(len, gold)) != list(map(len, found)):
+        raise InputError("The gold and the predicted tags differ in number. Give one of each for every word.")
+    sides = []
+    for side in (gold, found):
+        closed = marks_ends({tag for tags in side for tag in tags})
+        sides.append([spans_of(tags, strict, closed) for tags in side])
+    return score_entities(*sides)
 
 
 def find_mistakes(gold: Sequence[Span], found: Sequence[Span]) -> list[Mistake]:

@@ -45,11 +45,17 @@ def has_role(tag: str) -> bool:
     return len(tag) > 2 and tag[0] in _ROLES and tag[1] in "-_"
 
 
-def spans_of(tags: Sequence[str], strict: bool = False) -> list[Span]:
+def marks_ends(tags: Iterable[str]) -> bool:
+    """Whether the scheme is BIOES or one like it."""
+    return any(split_tag(tag)[0] in "ES" for tag in tags)
+
+
+def spans_of(tags: Sequence[str], strict: bool = False, closed: bool = False) -> list[Span]:
     """Read IOB1, IOB2, BIOES, BILOU or IO tags.
 
     As in conlleval, an inside tag that cannot continue an entity opens one. With `strict`, an entity must
-    open with B or S and, if these tags use E or S anywhere, close with one of those.
+    open with B or S. It must also close with E or S if these tags use either, or `closed` says that
+    their file does.
     """
     parts = [split_tag(tag) for tag in tags]
     spans: list[Span] = []
@@ -62,7 +68,7 @@ def spans_of(tags: Sequence[str], strict: bool = False) -> list[Span]:
         is_open = role in "BI"
     if not strict:
         return spans
-    closers = "ES" if any(role in "ES" for role, _ in parts) else "BI"
+    closers = "ES" if closed or marks_ends(tags) else "BI"
     return [span for span in spans if parts[span.start][0] in "BS" and parts[span.stop - 1][0] in closers]
 
 

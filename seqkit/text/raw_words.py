@@ -44,6 +44,10 @@ _WORD = regex.compile(
     regex.VERSION1 | regex.VERBOSE,
 )
 _HAS_SPACELESS = regex.compile(_SPACELESS)
+_INSIDE_WORD = regex.compile(
+    rf"(?<=[{_LETTER}--_])[{_LETTER}--_] | (?<=\S)[\p{{M}}\p{{Emoji_Modifier}}]",
+    regex.VERSION1 | regex.VERBOSE,
+)
 _LINE_BREAK = regex.compile(r"(?:\r\n|[\n\r\v\f\x85\u2028\u2029])\s*")
 _MAY_END_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[^\w\p{Sentence_Terminal}]*+\w")
 # A line at least this long that stops in mid-sentence was probably wrapped by an editor.
@@ -69,6 +73,11 @@ def sentence_cuts(text: str, words: list[Offsets]) -> list[int]:
 def characters_apart(word: str) -> list[str]:
     """A corpus's token as `split_text` would give it, if it has Han or kana characters. Never empty."""
     return _WORD.findall(word) if not word.isascii() and _HAS_SPACELESS.search(word) else [word]
+
+
+def cuts_a_word(text: str, at: int) -> bool:
+    """Whether a span with an edge here would part two letters or digits, or a character from its mark."""
+    return bool(_INSIDE_WORD.match(text, at))
 
 
 def _sentence_starts(text: str) -> Iterator[int]:
