@@ -71,7 +71,7 @@ def export_with_head(
 
 
 def mark_first_words(folder: Path) -> None:
-    """Have RoBERTa's exported tokenizer mark a text's first word as it marks the others, as the tagger does."""
+    """Have RoBERTa's exported tokenizer mark a text's first word like the others, as the tagger does."""
     path = folder / "tokenizer_config.json"
     write_json(path, (read_json(path) if path.exists() else {}) | {"add_prefix_space": True})
 

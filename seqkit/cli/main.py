@@ -1,15 +1,16 @@
 """The `seqkit` command. Commands import their work only when they run, so that help is instant."""
 
-import errno
 import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from seqkit import __version__, settings
-from seqkit.cli import demo, evaluate, export, language, score, train, translate, vectors
+from seqkit.cli import classify, demo, evaluate, export, language, score, tag, train, translate, vectors
 from seqkit.cli.flags import parse_flags
+from seqkit.cli.process import as_command
 from seqkit.errors import InputError
+from seqkit.folder.atomic import NO_SPACE
 from seqkit.settings.base import Settings
 from seqkit.settings.parsing import suggestion
 from seqkit.tracking.console import notice
@@ -28,6 +29,9 @@ COMMANDS: dict[str, tuple[type[Settings], Callable[[Any], None]]] = {
     "train classifier": (settings.Classifier, train.run),
     "train translator": (settings.Translator, train.run),
     "translate": (settings.Translate, translate.run),
+    "tag": (settings.Tag, tag.run),
+    "classify": (settings.Classify, classify.run),
+    "terms": (settings.Terms, classify.run),
     "fill": (settings.Fill, language.run),
     "generate": (settings.Generate, language.run),
     "embed": (settings.Embed, language.run),
@@ -55,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        remedy = ". Free some space and run the command again." if error.errno == errno.ENOSPC else ""
+        remedy = ". Free some space and run the command again." if error.errno in NO_SPACE else ""
         notice(f"seqkit: {place}{error.strerror or error}{remedy}")
         return 2
     finally:
@@ -86,7 +90,8 @@ def _dispatch(arguments: list[str]) -> None:
         parsed = parse_flags(" ".join(["seqkit", *words]), command_settings, arguments)
     except SystemExit:  # argparse has printed the help.
         return
-    run(parsed)
+    with as_command(parsed):
+        run(parsed)
 
 
 def _overview(names: list[str]) -> str:

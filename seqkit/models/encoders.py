@@ -39,7 +39,7 @@ class StaticEncoder(WordEncoder):
 
 
 class TransformerEncoder(WordEncoder):
-    """A word's vector is the mean over its subwords, or the first. Long text is read in overlapping windows."""
+    """A word's vector is its subwords' mean, or the first. Long text is read in overlapping windows."""
 
     def __init__(self, parts: TransformerParts, first_subword: bool = False) -> None:
         super().__init__()
@@ -75,7 +75,7 @@ class TransformerEncoder(WordEncoder):
         causal = config.stack.causal
         before, after = vocabulary.frame(causal)
         rows, members, sizes, offset = list[list[int]](), list[np.ndarray](), list[np.ndarray](), 0
-        # RoBERTa marks the start of a word only after a space, and its taggers expect that mark on every word.
+        # RoBERTa marks the start of a word only after a space, and its taggers expect it on every word.
         owners, opening = list[int](), " " * self.first_subword
         for owner, sentence in enumerate(sentences):
             words = sentence if isinstance(sentence, Words) else Words.joined(sentence)

@@ -15,6 +15,7 @@ from seqkit.settings.language import (
 )
 from seqkit.settings.ngram import Ngram
 from seqkit.settings.search import Search
+from seqkit.settings.tag import Tag
 from seqkit.settings.tagging import Tagger
 from seqkit.settings.training import NeuralTraining, Training
 from seqkit.settings.translator import Translator
@@ -56,6 +57,7 @@ __all__ = [
     "Search",
     "Similar",
     "StaticTraining",
+    "Tag",
     "Tagger",
     "Terms",
     "Training",

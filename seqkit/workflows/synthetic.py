@@ -5,6 +5,7 @@ second in a main clause and last in a subordinate one, and a modal sends its inf
 """
 
 import random
+import re
 from typing import NamedTuple
 
 
@@ -89,6 +90,15 @@ def sentence_pairs(count: int, seed: int) -> list[tuple[str, str]]:
         english, german = (f"{text[0].upper()}{text[1:]}." for text in _sentence(rng))
         pairs[english] = german
     return list(pairs.items())
+
+
+def entities(english: str) -> list[tuple[int, int, str]]:
+    """The start, end and type of each noun with its adjective: ACTOR, THING or PLACE."""
+    adjectives = "|".join(row[0] for row in _ACTOR_ADJECTIVES + _THING_ADJECTIVES)
+    types = {"ACTOR": _ACTORS, "THING": _THINGS, "PLACE": _PLACES}
+    nouns = "|".join(f"(?P<{label}>{'|'.join(row[0] for row in rows)})" for label, rows in types.items())
+    found = re.finditer(rf"\b(?:(?:{adjectives}) )?(?:{nouns})\b", english)
+    return [(*match.span(), str(match.lastgroup)) for match in found]
 
 
 def _sentence(rng: random.Random) -> _Phrase:

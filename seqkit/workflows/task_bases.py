@@ -44,9 +44,7 @@ def encoders_of(
             encoders += (opened := load_encoders(base))
             notice(f"Took {sum(len(list(e.parameters())) for e in opened)} tensors from {base}.")
     if not bases:
-        notice(
-            "Without --base, words are one-hot. A pretrained one, such as FacebookAI/roberta-base, does far better."
-        )
+        notice("Without --base, words are one-hot. A pretrained base, such as roberta-base, does far better.")
     return encoders
 
 

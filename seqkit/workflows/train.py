@@ -1,4 +1,4 @@
-"""`seqkit.train`: what every kind of run shares, from claiming `--out` to returning the model."""
+"""`seqkit.train`: from the settings of any kind of model to the trained model."""
 
 import time
 from collections.abc import Callable
@@ -9,11 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from seqkit import settings
 from seqkit.errors import InputError
-from seqkit.folder.claim import claim
-from seqkit.folder.model import CONFIG
-from seqkit.text.fingerprint import fingerprint
-from seqkit.tracking.console import notice
-from seqkit.tracking.run import Run
+from seqkit.workflows.runs import in_each_process, in_folder
 
 if TYPE_CHECKING:
     from seqkit.tasks.classifier import Classifier
@@ -22,8 +18,6 @@ if TYPE_CHECKING:
     from seqkit.tasks.translator import Translator
     from seqkit.training.objective import Objective
     from seqkit.vectors.vectors import Vectors
-
-_FINISHED = "finished"
 
 
 @overload
@@ -68,7 +62,7 @@ def _train_classifier(job: settings.Classifier, started: float) -> "Classifier":
     if job.is_tfidf:
         from seqkit.workflows.train_tfidf import train_tfidf
 
-        _in_folder(job, "classifier", partial(train_tfidf, job))
+        in_folder(job, "classifier", partial(train_tfidf, job))
     else:
         from seqkit.workflows.train_classifier import classifying_objective
 
@@ -85,7 +79,7 @@ def _train_language_model(given: settings.Training, started: float) -> "Language
     if isinstance(job, settings.Ngram):
         from seqkit.workflows.train_ngram import train_ngram
 
-        _in_folder(job, "ngram", partial(train_ngram, job))
+        in_folder(job, "ngram", partial(train_ngram, job))
     elif isinstance(job, settings.ELMo):
         from seqkit.workflows.train_elmo import elmo_objective
 
@@ -112,40 +106,13 @@ def _train_static(given: settings.StaticTraining, started: float) -> "Vectors":
         else:
             assert isinstance(job, settings.Word2Vec | settings.GloVe)
             kind = "glove" if isinstance(job, settings.GloVe) else "word2vec"
-            _in_folder(job, kind, lambda run: train_vectors(job, kind, run, started))
+            in_folder(job, kind, lambda run: train_vectors(job, kind, run, started))
     return Vectors.load(job.out)
 
 
 def _with_lightning(
     job: settings.Training, kind: str, objective: Callable[[], "Objective[Any]"], started: float
 ) -> None:
-    from seqkit.training.trainer import fit, is_first_process
+    from seqkit.training.trainer import fit
 
-    def work(run: Run) -> None:
-        fit(objective(), run, started)
-
-    if not is_first_process():
-        work(Run(job.out, job, kind, active=False))
-        raise SystemExit(0)
-    _in_folder(job, kind, work)
-
-
-def _in_folder(job: settings.Training, kind: str, work: Callable[[Run], None]) -> None:
-    data = {"train": fingerprint(job.train), "valid": fingerprint(job.valid)}
-    if bases := getattr(job, "base", ()):
-        from seqkit.workflows.bases import base_fingerprint
-
-        data["base"] = base_fingerprint(bases)
-    if files := getattr(job, "mixed_files", ()):
-        data["mixed"] = fingerprint(files)
-    with claim(job.out, kind, job.identity() | data) as folder:
-        if (folder / _FINISHED).exists() and Path(job.out, CONFIG).exists():
-            notice(f"{job.out} already holds the finished model. To train again, choose another --out.")
-            return
-        with Run(job.out, job, kind) as run:
-            work(run)
-            run.save_model()
-        (folder / _FINISHED).touch()
-        for checkpoint in folder.glob("checkpoint*"):
-            checkpoint.unlink()
-    notice(f"Saved the model in {job.out}.")
+    in_each_process(job, kind, lambda run: fit(objective(), run, started))

@@ -18,9 +18,11 @@ from seqkit.text.annotations import read_documents
 from seqkit.text.entities import OUTSIDE, Document, Sentence, Span, split_tag, tags_of
 from seqkit.text.units import Units
 from seqkit.tracking.console import notice
+from seqkit.training.processes import is_first_process
 from seqkit.training.tagging import Passage, TaggingObjective
 from seqkit.workflows.bases import ONE_HOT
 from seqkit.workflows.held_out import held_out
+from seqkit.workflows.seen_entities import remember_training_files
 from seqkit.workflows.task_bases import choose_tuned, encoders_of, recipe_for, stack_of
 
 _MOST_HELD_OUT, _CONTEXT = 1000, 128
@@ -30,6 +32,8 @@ _LONGEST_SENTENCE = 512
 
 def tagging_objective(job: settings.Tagger) -> TaggingObjective:
     train, valid = _documents(job)
+    if is_first_process():
+        remember_training_files(job)
     train = [[part for sentence in document for part in _in_units(sentence)] for document in train]
     model = _model(job, train)
     passages, sentences = list(_passages(train, model.config, job.seed)), sum(map(len, train))
