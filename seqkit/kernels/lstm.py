@@ -1,5 +1,6 @@
 """The recurrence of an LSTM with a projection and clipping (Sak et al. 2014)."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +19,18 @@ class State(NamedTuple):
     output: Tensor
     cell: Tensor
 
+    def select(self, index: Tensor) -> "State":
+        return State(self.output.index_select(0, index), self.cell.index_select(0, index))
+
 
 class Clips(NamedTuple):
     cell: float
     output: float
+
+
+# From `(sequences, 4 * cells)` inputs and a state to the next state.
+Step = Callable[[Tensor, State], State]
+_Options = tuple[np.ndarray, float, float]
 
 
 def time_major(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -49,6 +58,21 @@ def lstm(
     return outputs, State(outputs[-widths[-1] :].detach(), cells)
 
 
+def stepper(recurrent: Tensor, projection: Tensor, clips: Clips, dtype: torch.dtype) -> Step:
+    """`lstm` for one token of each sequence, with the weights laid out once. For prediction only."""
+    if not all(tuned(recurrent.new_empty(0, dtype=dtype), width) for width in projection.shape):
+        weights = recurrent.to(dtype), projection.to(dtype)
+        return lambda inputs, state: plain_lstm(inputs, *weights, np.array([len(inputs)]), clips, state)[1]
+    panels = _panels(recurrent, dtype), _panels(projection, dtype)
+
+    def step(inputs: Tensor, state: State) -> State:
+        rows = len(inputs)
+        *_, cells, outputs = _forward(inputs, panels, _options(np.array([rows]), clips, dtype), state)
+        return State(outputs[rows:], cells[rows:])
+
+    return step
+
+
 def plain_lstm(
     inputs: Tensor, recurrent: Tensor, projection: Tensor, widths: np.ndarray, clips: Clips, state: State
 ) -> tuple[Tensor, State]:
@@ -73,24 +97,36 @@ def _panels(weight: Tensor, dtype: torch.dtype) -> np.ndarray:
     return array(words.unflatten(1, (-1, PANEL)).transpose(0, 1))
 
 
+def _options(widths: np.ndarray, clips: Clips, dtype: torch.dtype) -> _Options:
+    # Rounded as the outputs are, so that a clipped one equals its bound.
+    return widths, float(clips.cell), torch.tensor(clips.output, dtype=dtype).item()
+
+
+def _forward(
+    inputs: Tensor, panels: tuple[np.ndarray, np.ndarray], options: _Options, state: State
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The kernel's `hidden`, `gates`, `cells` and `outputs`."""
+    size, dim, lead = state.cell.shape[1], state.output.shape[1], options[0][0]
+    gates, hidden = inputs.new_empty(inputs.shape), inputs.new_empty(len(inputs), size)
+    cells, outputs = torch.empty(lead + len(inputs), size), inputs.new_empty(lead + len(inputs), dim)
+    outputs[:lead], cells[:lead] = state.output[:lead], state.cell[:lead]
+    cpu.forward(array(inputs), *panels, *options, *map(array, (gates, cells, hidden, outputs)))
+    return hidden, gates, cells, outputs
+
+
 class _LSTM(torch.autograd.Function):
     """The loops find only what depends on the step before. Weight gradients are one large product each."""
 
     @staticmethod
     def forward(context: Any, *arguments: Any) -> tuple[Tensor, Tensor]:
         inputs, recurrent, projection, widths, clips, state = arguments
-        (size, dim), lead = projection.shape, widths[0]
-        gates, hidden = inputs.new_empty(inputs.shape), inputs.new_empty(len(inputs), size)
-        cells, outputs = torch.empty(lead + len(inputs), size), inputs.new_empty(lead + len(inputs), dim)
-        outputs[:lead], cells[:lead] = state.output[:lead], state.cell[:lead]
-        # Rounded as the outputs are, so that a clipped one equals its bound.
-        context.options = widths, float(clips.cell), torch.tensor(clips.output, dtype=inputs.dtype).item()
-        weights = (_panels(weight, inputs.dtype) for weight in (recurrent, projection))
-        cpu.forward(array(inputs), *weights, *context.options, *map(array, (gates, cells, hidden, outputs)))
+        context.options = _options(widths, clips, inputs.dtype)
+        panels = _panels(recurrent, inputs.dtype), _panels(projection, inputs.dtype)
+        hidden, gates, cells, outputs = _forward(inputs, panels, context.options, state)
         context.save_for_backward(recurrent, projection, hidden, gates, cells, outputs)
         last_cells = cells[-widths[-1] :].clone()
         context.mark_non_differentiable(last_cells)
-        return outputs[lead:], last_cells
+        return outputs[widths[0] :], last_cells
 
     @staticmethod
     def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:

@@ -6,9 +6,25 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from seqkit.kernels.attention import CacheScope, Heads, attend_cached
+from seqkit.kernels.attention import CacheScope, Heads, attend_cached, cached_attention_weights
 from seqkit.kernels.packed import Packing
 from seqkit.layers.stack import Attend, Stack
+
+
+def attend_to_source(
+    memories: list[Tensor], heads: Heads, scope: CacheScope, weights: list[Tensor] | None
+) -> list[Attend]:
+    """For one step of decoding, each block's attention to its keys and values of the source.
+
+    `weights` gets `(hypotheses, longest source)` from the last block but one.
+    """
+
+    def attend(block: int, queries: Tensor) -> Tensor:
+        if weights is not None and block == max(0, len(memories) - 2):
+            weights.append(cached_attention_weights(queries, memories[block], heads, scope))
+        return attend_cached(queries, memories[block], heads, scope)
+
+    return [partial(attend, block) for block in range(len(memories))]
 
 
 class _LayerCache:

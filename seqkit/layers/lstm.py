@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from seqkit.kernels.dropout import Noise, dropout
-from seqkit.kernels.lstm import Clips, State, lstm, time_major
+from seqkit.kernels.lstm import Clips, State, Step, lstm, stepper, time_major
 from seqkit.kernels.packed import Packing
 from seqkit.layers.linear import Linear
 
@@ -63,6 +63,11 @@ class LSTMLayer(nn.Module):
         """Like `forward` from a blank state, with packed rows in and out."""
         outputs, _ = self(values.index_select(0, order.rows), order.widths)
         return outputs.index_select(0, order.places)
+
+    def stepper(self, dtype: torch.dtype) -> Step:
+        """For prediction: from `(sequences, inputs)` and a state to the next state."""
+        step = stepper(self.recurrent, self.projection, self.clips, dtype)
+        return lambda values, state: step(self.input(values), state)
 
 
 class ReadingOrder(NamedTuple):
