@@ -16,21 +16,24 @@ from seqkit.settings.training import DURATIONS, NeuralTraining, Training
 class Tfidf(Settings):
     """For the classifier that counts terms."""
 
-    weighting: Literal["tfidf", "counts"] = "tfidf"
-    """tfidf head: weigh each term by its rarity, or only count it."""
+    weighting: Literal["auto", "tfidf", "contrast", "counts"] = "auto"
+    """tfidf head: weigh each term by its rarity, also by how well it tells the classes apart, or only count
+    it. auto is contrast for two classes, and tfidf for more."""
     estimator: Literal["svm", "logistic"] = "svm"
     """tfidf head: a linear SVM, or logistic regression."""
     word_ngrams: Annotated[int, Range(0, 5)] = 2
     """tfidf head: most words in a term. 0 leaves only the character n-grams."""
     char_ngrams: Annotated[int, Range(0, 10)] = 5
-    """tfidf head: most characters in a term that is part of a word. 0 leaves only the words."""
+    """tfidf head: most characters in a piece of a word, from 3. 0 leaves only the words."""
     min_count: Annotated[int, Range(1, 10**9)] = 1
-    """tfidf head: leave out terms that occur in fewer texts."""
+    """tfidf head: leave out terms that occur less often."""
     cost: Annotated[float | None, Range(1e-6, 1e6)] = None
-    """tfidf head: C, the weight of mistakes against large coefficients. Default: suits --estimator."""
+    """tfidf head: C, the weight of mistakes against large coefficients. Default: suits the data."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.char_ngrams in (1, 2):
+            raise InputError("Character n-grams have 3 characters or more. Give --char-ngrams 3 to 10, or 0.")
         if not (self.word_ngrams or self.char_ngrams):
             raise InputError("--word-ngrams 0 and --char-ngrams 0 leave no terms. Raise one of them.")
 

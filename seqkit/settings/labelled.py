@@ -1,7 +1,9 @@
 """Fields that say where a table keeps its texts and labels."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
+from seqkit.errors import InputError
 from seqkit.settings.groups import Reading
 
 
@@ -29,3 +31,11 @@ class Labelled(Paired):
     """Classifiers: the column with the label. Default: the one with a usual name, such as label."""
     coarse: bool = False
     """Classifiers: cut each label at its first colon, so that NUM:date becomes NUM."""
+    label_map: Sequence[str] = field(default_factory=list)
+    """Classifiers: rename or merge labels as they are read, as in 0=negative 1=positive."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for entry in self.label_map:
+            if not all(entry.rpartition("=")):
+                raise InputError(f"--label-map takes OLD=NEW, such as 0=negative, not {entry!r}.")

@@ -5,17 +5,23 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
+from seqkit.checkpoints.kinds import task_of
+from seqkit.checkpoints.tfidf import load_tfidf
 from seqkit.errors import InputError, LineError
+from seqkit.folder.hub import locate
+from seqkit.folder.model import read_config
+from seqkit.models.tfidf import Term, Text, TfidfClassifier
 from seqkit.settings.commands import Predicting
-
-Text = str | tuple[str, str]
 
 
 class Backend(Protocol):
-    labels: list[str]
-    pairs: bool | None
-    """Whether the model takes pairs of texts. None takes either."""
+    @property
+    def labels(self) -> list[str]: ...
+
+    @property
+    def pairs(self) -> bool | None: ...
 
     def probabilities(self, texts: Sequence[Text]) -> np.ndarray:
         """`(texts, labels)`, for texts of any length, empty ones included."""
@@ -49,6 +55,14 @@ class Classifier:
 
     @classmethod
     def from_settings(cls, job: Predicting) -> Self:
+        if (kind := task_of(job.model)) != "classifier":
+            raise InputError(
+                f"{job.model} is a model of the kind {kind}, and has no classes. "
+                "Train a classifier with `seqkit train classifier`."
+            )
+        folder = locate(job.model)
+        if read_config(folder).get("head") == "tfidf":
+            return cls(load_tfidf(folder))
         from seqkit.tasks.neural_classifier import NeuralClassifier
 
         return cls(NeuralClassifier.load(job.model, job.precision, job.device, job.threads))
@@ -61,6 +75,10 @@ class Classifier:
     def pairs(self) -> bool | None:
         """Whether the model takes pairs of texts. None if it takes either, as a hub model does."""
         return self._backend.pairs
+
+    @property
+    def is_tfidf(self) -> bool:
+        return isinstance(self._backend, TfidfClassifier)
 
     def classify(self, texts: Iterable[Text]) -> list[Prediction]:
         """The likeliest label of each text, or of each pair of texts."""
@@ -78,6 +96,36 @@ class Classifier:
         best = zip(probabilities.argmax(1).tolist(), probabilities.max(1).tolist(), strict=True)
         return [Prediction(self._backend.labels[number], score) for number, score in best]
 
+    @property
+    def features(self) -> list[str]:
+        """TF-IDF only: the term in each column of `vectors`."""
+        return list(self._tfidf.features)
+
+    def vectors(self, texts: Iterable[Text]) -> csr_array:
+        """TF-IDF only: the sparse `(texts, features)` matrix that the classifier sees."""
+        return self._tfidf.vectors(self._checked(texts))
+
+    def terms(self, texts: Iterable[Text]) -> list[list[Term]]:
+        """TF-IDF only: each text's vector as its terms, the weightiest first."""
+        return self._tfidf.term_weights(self._checked(texts), None, keywords=False)
+
+    def keywords(self, texts: Iterable[Text], top: int = 5) -> list[list[Term]]:
+        """TF-IDF only: the weightiest words and phrases of each text."""
+        return self._tfidf.term_weights(self._checked(texts), _positive(top), keywords=True)
+
+    def strongest_terms(self, top: int = 10, *, characters: bool = False) -> dict[str, list[Term]]:
+        """TF-IDF only: each class's words and phrases with the largest coefficients.
+
+        With `characters`, character n-grams and punctuation take part.
+        """
+        return self._tfidf.strongest_terms(_positive(top), words_only=not characters)
+
+    @property
+    def _tfidf(self) -> TfidfClassifier:
+        if not isinstance(self._backend, TfidfClassifier):
+            raise InputError("Only a classifier trained with --head tfidf has terms, keywords and vectors.")
+        return self._backend
+
     def _checked(self, texts: Iterable[Text]) -> list[Text]:
         checked: list[Text] = []
         for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1):
@@ -91,3 +139,9 @@ class Classifier:
                 raise InputError("This model was trained on pairs of texts. Give a list of (first, second).")
             checked.append((text[0], text[1]) if is_pair else text)
         return checked
+
+
+def _positive(top: int) -> int:
+    if top < 1:
+        raise InputError(f"top must be 1 or more, not {top}.")
+    return top

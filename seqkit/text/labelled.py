@@ -40,9 +40,11 @@ class Example(NamedTuple):
 def read_examples(paths: Sequence[str | Path], job: Labelled) -> list[Example]:
     """Read every row of the files. Either all the texts are pairs, or none is."""
     examples: list[Example] = []
+    renamed = dict(entry.rsplit("=", 1) for entry in job.label_map)
     for path in paths:
         name = input_name(path)
-        found = [_example(row, name, job) for row in _rows(list(read_lines(path, job.encoding)), name, job)]
+        rows = _rows(list(read_lines(path, job.encoding)), name, job)
+        found = [_example(row, name, job.coarse, renamed) for row in rows]
         if not found:
             raise InputError(f"{name} has no examples. Give a file of texts and their labels.")
         examples += found
@@ -76,13 +78,13 @@ def classes_of(train: Sequence[Example]) -> list[str]:
     return labels
 
 
-def _example(row: Row, name: str, job: Labelled) -> Example:
+def _example(row: Row, name: str, coarse: bool, renamed: dict[str, str]) -> Example:
     place = f"{name}, line {row.line}"
     label, first, *second = row.cells
-    label = unicodedata.normalize("NFC", label.partition(":")[0] if job.coarse else label)
+    label = unicodedata.normalize("NFC", label.partition(":")[0] if coarse else label)
     if not label:
         raise InputError(f"{place}: the label is empty. Label the text, or remove it.")
-    return Example((first, second[0]) if second else first, label, place)
+    return Example((first, second[0]) if second else first, renamed.get(label, label), place)
 
 
 def _rows(lines: list[str], name: str, job: Labelled) -> Iterator[Row]:
