@@ -19,6 +19,7 @@ __all__ = [
     "Translator",
     "Vectors",
     "__version__",
+    "analyze",
     "evaluate",
     "score",
     "settings",
@@ -36,6 +37,7 @@ _LAZY = {
     "Translation": "seqkit.tasks.translator",
     "Translator": "seqkit.tasks.translator",
     "Vectors": "seqkit.vectors.vectors",
+    "analyze": "seqkit.workflows.analyze",
     "evaluate": "seqkit.workflows.evaluate",
     "score": "seqkit.workflows.score",
     "train": "seqkit.workflows.train",
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from seqkit.tasks.tagger import Entity, Tagger
     from seqkit.tasks.translator import Translation, Translator
     from seqkit.vectors.vectors import Vectors
+    from seqkit.workflows.analyze import analyze
     from seqkit.workflows.evaluate import evaluate
     from seqkit.workflows.score import score
     from seqkit.workflows.train import train

@@ -1,4 +1,4 @@
-"""BERT-base on English Web Treebank sentences, seqkit beside transformers: fine-tuning at batch 32, and tagging."""
+"""BERT-base on English Web Treebank sentences, beside transformers: fine-tuning at batch 32, and tagging."""
 
 import tempfile
 import time

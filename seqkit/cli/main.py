@@ -6,7 +6,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from seqkit import __version__, settings
-from seqkit.cli import classify, demo, evaluate, export, language, score, tag, train, translate, vectors
+from seqkit.cli import (
+    analyze,
+    classify,
+    demo,
+    evaluate,
+    export,
+    language,
+    score,
+    tag,
+    train,
+    translate,
+    vectors,
+)
 from seqkit.cli.flags import parse_flags
 from seqkit.cli.process import as_command
 from seqkit.errors import InputError
@@ -41,6 +53,7 @@ COMMANDS: dict[str, tuple[type[Settings], Callable[[Any], None]]] = {
     "vectors convert": (settings.Export, vectors.run),
     "evaluate": (settings.Evaluate, evaluate.run),
     "score": (settings.Score, score.run),
+    "analyze": (settings.Analyze, analyze.run),
     "export": (settings.Export, export.run),
 }
 

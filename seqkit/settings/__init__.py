@@ -1,5 +1,6 @@
 """Typed settings: the source of flags, YAML and help."""
 
+from seqkit.settings.analysis import Analyze
 from seqkit.settings.classifying import Classifier, Classify, Terms
 from seqkit.settings.commands import Demo, Evaluate, Score, Translate
 from seqkit.settings.elmo import ELMo
@@ -37,6 +38,7 @@ __all__ = [
     "MLM",
     "NNLM",
     "Analogy",
+    "Analyze",
     "Classifier",
     "Classify",
     "Demo",
