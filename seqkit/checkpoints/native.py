@@ -1,5 +1,6 @@
 """seqkit's own translator folder."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,26 +12,44 @@ from seqkit.folder.model import write_config
 from seqkit.layers.stack import StackConfig
 from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
 from seqkit.models.source_context import SourceContext
+from seqkit.text.hub_tokenizer import HubTokenizer
+from seqkit.text.marian_tokenizer import MarianTokenizer
+from seqkit.text.multilingual_tokenizer import MultilingualTokenizer
 from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords
+from seqkit.text.tokenizer import ImportedTokenizer, PairTokenizer
 from seqkit.text.translator_tokenizer import TranslatorTokenizer
 from seqkit.text.vocabulary import load_vocabulary
 
 # Subfolders for what a translator took over from its bases.
 _SOURCE_VOCABULARY, _ELMO = "source", "elmo"
+_IMPORTED_TOKENIZERS: dict[str, Callable[[Path], PairTokenizer]] = {
+    "marian": MarianTokenizer,
+    "m2m_100": MultilingualTokenizer,
+}
 
 
-def save_translator(folder: Path, parts: TranslatorParts) -> None:
-    tokenizer = parts.tokenizer
+def save_translator(folder: Path, parts: TranslatorParts, notes: Mapping[str, Any] | None = None) -> None:
+    """`notes` go into config.json, for people to read."""
+    _save_tokenizer(folder, parts.tokenizer)
+    if parts.context:
+        (folder / _ELMO).mkdir(exist_ok=True)
+        save_elmo(folder / _ELMO, parts.context.encoder)
+    save_weights(folder, parts.model)
+    config = {"langs": parts.langs, "model": asdict(parts.model.config), **(notes or {})}
+    if parts.foreign:
+        config |= {"prefixes": parts.prefixes, "foreign": parts.foreign}
+    write_config(folder, "translator", config)
+
+
+def _save_tokenizer(folder: Path, tokenizer: PairTokenizer) -> None:
+    if isinstance(tokenizer, ImportedTokenizer):
+        tokenizer.save(folder)
+        return
     assert isinstance(tokenizer, TranslatorTokenizer)
     save_subwords(folder, tokenizer.subwords)
     if tokenizer.framed:
         (folder / _SOURCE_VOCABULARY).mkdir(exist_ok=True)
         tokenizer.source.save(folder / _SOURCE_VOCABULARY)
-    if parts.context:
-        (folder / _ELMO).mkdir(exist_ok=True)
-        save_elmo(folder / _ELMO, parts.context.encoder)
-    save_weights(folder, parts.model)
-    write_config(folder, "translator", {"langs": parts.langs, "model": asdict(parts.model.config)})
 
 
 def load_native(folder: Path, config: dict[str, Any]) -> TranslatorParts:
@@ -38,6 +57,9 @@ def load_native(folder: Path, config: dict[str, Any]) -> TranslatorParts:
     shape = EncoderDecoderConfig(**fields | {"banned_ids": tuple(fields["banned_ids"])})
     model = EncoderDecoder(shape)
     Weights(folder).restore(model)
+    if foreign := config.get("foreign"):
+        imported = _IMPORTED_TOKENIZERS.get(foreign["model_type"], HubTokenizer)(folder)
+        return TranslatorParts(model, imported, config["langs"], config["prefixes"], foreign=foreign)
     source = load_vocabulary(folder / _SOURCE_VOCABULARY) if shape.learned_source_positions else None
     tokenizer = TranslatorTokenizer(Subwords.load(folder / SUBWORDS), source)
     context = (

@@ -1,6 +1,7 @@
-"""Importing T5 from a Hugging Face folder. Defaults are those of transformers' `T5Config`."""
+"""Importing T5, Flan-T5 and mT5 from a Hugging Face folder. Defaults are those of transformers."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,22 @@ from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.weights import Weights
 from seqkit.layers.stack import StackConfig
 from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
+from seqkit.settings.languages import split_langs
 from seqkit.text.hub_tokenizer import HubTokenizer
+
+FAMILY = "t5", "mt5"
+BIAS_TABLES = {
+    f"{side}.position_bias.table": f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
+    for side in ("encoder", "decoder")
+}
 
 
 def load_t5(folder: Path, config: dict[str, Any]) -> TranslatorParts:
     weights = Weights(folder)
+    if config["model_type"] == "mt5":
+        config = {"feed_forward_proj": "gated-gelu", **config, "scale_decoder_outputs": False}
+    if config.get("tie_word_embeddings", True) and weights.are_equal("lm_head.weight", "shared.weight"):
+        weights.discard("lm_head.weight")
     # Recent transformers write `tie_word_embeddings: true` for every T5, so the tensors have a say.
     tied = "lm_head.weight" not in weights and config.get("tie_word_embeddings", True)
     model = EncoderDecoder(_shape(config, tied))
@@ -24,18 +36,30 @@ def load_t5(folder: Path, config: dict[str, Any]) -> TranslatorParts:
     tensors = {"source_embedding": embedding} | (
         {} if tied else {"output.weight": weights.take("lm_head.weight")}
     )
-    for side, stack in ("encoder", model.config.encoder), ("decoder", model.config.decoder):
-        tensors |= take_modules(weights, _modules(side, stack), bias=False)
-        table = f"{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
-        tensors[f"{side}.position_bias.table"] = weights.take(table)
+    tensors |= take_modules(weights, modules(model.config), bias=False)
+    tensors |= {ours: weights.take(theirs) for ours, theirs in BIAS_TABLES.items()}
     weights.discard("decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight")
     weights.fill(model, tensors)
     prefixes = {
         f"{pair[1]}-{pair[2]}": task["prefix"]
         for name, task in (config.get("task_specific_params") or {}).items()
-        if (pair := re.fullmatch(r"translation_(\w+)_to_(\w+)", name))
+        if (pair := re.fullmatch(r"translation_([\w-]+)_to_([\w-]+)", name))
     }
     return TranslatorParts(model, HubTokenizer(folder), prefixes=prefixes)
+
+
+def tasks_with(config: Mapping[str, Any], prefixes: Mapping[str, str]) -> dict[str, Any]:
+    """The config's `task_specific_params`, with these prefixes."""
+    tasks = dict(config.get("task_specific_params") or {})
+    for langs, prefix in prefixes.items():
+        name = "translation_{}_to_{}".format(*split_langs(langs))
+        tasks[name] = tasks.get(name, {}) | {"prefix": prefix}
+    return tasks
+
+
+def modules(shape: EncoderDecoderConfig) -> dict[str, list[str]]:
+    """The foreign modules that make up each of ours."""
+    return _modules("encoder", shape.encoder) | _modules("decoder", shape.decoder)
 
 
 def _shape(config: dict[str, Any], tied: bool) -> EncoderDecoderConfig:
@@ -78,16 +102,16 @@ def _modules(side: str, stack: StackConfig) -> dict[str, list[str]]:
     if side == "decoder":
         sublayers.append(("source_attention", "EncDecAttention", ["q"], "o"))
     sublayers.append(("feed_forward", "DenseReluDense", feed_forward, "wo"))
-    modules = {}
+    found = {}
     # T5 keeps a norm with the sublayer after it; we keep it with the one before.
     norm = f"{side}.entry_norm"
     for block in range(stack.layers):
         for place, (sublayer, foreign, inputs, output) in enumerate(sublayers):
             ours, theirs = f"{side}.blocks.{block}", f"{side}.block.{block}.layer.{place}"
-            modules[norm] = [f"{theirs}.layer_norm"]
-            modules[f"{ours}.{sublayer}.input"] = [f"{theirs}.{foreign}.{name}" for name in inputs]
-            modules[f"{ours}.{sublayer}.output"] = [f"{theirs}.{foreign}.{output}"]
+            found[norm] = [f"{theirs}.layer_norm"]
+            found[f"{ours}.{sublayer}.input"] = [f"{theirs}.{foreign}.{name}" for name in inputs]
+            found[f"{ours}.{sublayer}.output"] = [f"{theirs}.{foreign}.{output}"]
             if sublayer == "source_attention":
-                modules[f"{ours}.source_memory"] = [f"{theirs}.{foreign}.{name}" for name in "kv"]
+                found[f"{ours}.source_memory"] = [f"{theirs}.{foreign}.{name}" for name in "kv"]
             norm = f"{ours}.{sublayer}.norm"
-    return modules | {norm: [f"{side}.final_layer_norm"]}
+    return found | {norm: [f"{side}.final_layer_norm"]}

@@ -34,6 +34,9 @@ class Weights:
     def names(self) -> list[str]:
         return list(self._tensors)
 
+    def are_equal(self, name: str, other: str) -> bool:
+        return name in self and other in self and torch.equal(self._tensors[name], self._tensors[other])
+
     def rename(self, new_name: Callable[[str], str]) -> None:
         self._tensors = {new_name(name): tensor for name, tensor in self._tensors.items()}
 

@@ -46,7 +46,8 @@ class _OutputLoss(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, *arguments: Any) -> Tensor:
         hidden, weight, bias, labels, smoothing, learning = arguments
-        hidden_grad, weight_grad = torch.empty_like(hidden), torch.zeros_like(weight)
+        hidden_grad = torch.empty_like(hidden)
+        weight_grad = torch.zeros_like(weight) if learning and weight.requires_grad else None
         offsets = weight.new_zeros(len(weight)) if bias is None else bias
         bias_grad, weight, loss = torch.zeros_like(offsets), weight.to(hidden.dtype), 0.0
         for start in range(0, len(hidden), _CHUNK_ROWS):
@@ -55,11 +56,13 @@ class _OutputLoss(torch.autograd.Function):
             loss += cpu.loss_and_gradient(*map(array, (logits, offsets, labels[rows], bias_grad)), smoothing)
             if learning:
                 torch.mm(logits, weight, out=hidden_grad[rows])
+            if weight_grad is not None:
                 weight_grad += logits.T @ hidden[rows]
         context.save_for_backward(hidden_grad, weight_grad, None if bias is None else bias_grad)
         return torch.tensor(loss)
 
     @staticmethod
     def backward(context: Any, *incoming: Tensor) -> tuple[Tensor | None, ...]:
-        grads = (None if grad is None else grad * incoming[0] for grad in context.saved_tensors)
+        # In place, because a large vocabulary's gradient is slow to allocate. There is one backward pass.
+        grads = (None if grad is None else grad.mul_(incoming[0]) for grad in context.saved_tensors)
         return *grads, None, None, None

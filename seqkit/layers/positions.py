@@ -6,10 +6,14 @@ import torch
 from torch import Tensor, nn
 
 
-def sinusoids(length: int, width: int) -> Tensor:
-    """`(length, width)`: all the sines, then all the cosines, as Marian has them."""
-    frequencies = 10_000 ** -(torch.arange(0, width, 2, dtype=torch.float64) / width)
-    angles = torch.arange(length)[:, None] * frequencies
+def sinusoids(length: int, width: int, fairseq: bool = False) -> Tensor:
+    """`(length, width)`: all the sines, then all the cosines, as Marian has them.
+
+    fairseq counts positions from 2, and its slowest frequency is exactly 1 / 10,000.
+    """
+    first, span = (2, width - 2) if fairseq else (0, width)
+    frequencies = 10_000 ** -(torch.arange(0, width, 2, dtype=torch.float64) / span)
+    angles = torch.arange(first, first + length)[:, None] * frequencies
     return torch.cat([angles.sin(), angles.cos()], dim=1)[:, :width].float()
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from seqkit.checkpoints.parts import TranslatorParts
+from seqkit.checkpoints.parts import Prefixer, TranslatorParts
 from seqkit.checkpoints.translator import load_translator
 from seqkit.decoding.beam import Hypothesis
 from seqkit.errors import InputError, LineError
@@ -16,9 +16,10 @@ from seqkit.kernels.hardware import choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.settings import Search
 from seqkit.settings.commands import Translating
-from seqkit.settings.languages import base_language, split_langs
+from seqkit.settings.languages import split_langs
 from seqkit.tasks.batches import Result, in_batches
 from seqkit.tasks.translation_model import TranslationModel
+from seqkit.text.language_codes import bare_pair
 from seqkit.text.sentences import join_sentences, split_sentences, split_to_fit
 
 # Source tokens times beam width in one batch. It bounds the key and value cache.
@@ -57,18 +58,18 @@ class Translator:
         threads: int | None = None,
     ) -> None:
         """Use `Translator.load`, unless the model is already in memory."""
-        if langs and parts.langs and not parts.prefixes and _bare_pair(langs) != _bare_pair(parts.langs):
+        parts = parts.speaking(langs)
+        if langs and parts.langs and not parts.prefixes and bare_pair(langs) != bare_pair(parts.langs):
             raise InputError(f"This model translates {parts.langs}, not {langs}. Leave out --langs.")
         self.langs = langs or parts.langs
         self._languages = split_langs(self.langs) if self.langs else (None, None)
-        self._prefix = _task_prefix(parts, self.langs) if prefix is None else prefix
+        self._prefixer = Prefixer(parts, parts.prefix_for(self.langs) if prefix is None else prefix)
         self.tokenizer, self._config = parts.tokenizer, parts.model.config
-        self._known_prefixes = {known.strip(): known for known in (parts.prefixes or {}).values()}
-        prefixes = [self._prefix, *self._known_prefixes.values()]
+        prefixes = [self._prefixer.usual, *self._prefixer.known.values()]
         self._blank_lengths = dict(
             zip(prefixes, map(len, self.tokenizer.encode_source(prefixes)), strict=True)
         )
-        if self._blank_lengths[self._prefix] > self._config.max_length // 3:
+        if self._blank_lengths[self._prefixer.usual] > self._config.max_length // 3:
             raise InputError("--prefix leaves the model too little room for text. Shorten it.")
         self.model = TranslationModel(parts, choose_device(device), precision)
         self.workers = Workers(threads, self.model.device)
@@ -84,7 +85,7 @@ class Translator:
         device: str = "auto",
         threads: int | None = None,
     ) -> Self:
-        """Open a seqkit folder, or a T5 or Marian folder or hub name. See `seqkit translate --help`."""
+        """Open a seqkit folder, or a Hugging Face folder or name. See `seqkit translate --help`."""
         return cls.from_settings(
             Translating(
                 model=model, langs=langs, prefix=prefix, precision=precision, device=device, threads=threads
@@ -92,9 +93,10 @@ class Translator:
         )
 
     @classmethod
-    def from_settings(cls, settings: Translating) -> Self:
+    def from_settings(cls, settings: Translating, parts: TranslatorParts | None = None) -> Self:
+        """Give `parts` if `settings.model` is in memory already."""
         return cls(
-            load_translator(settings.model),
+            parts or load_translator(settings.model),
             langs=settings.langs,
             prefix=settings.prefix,
             precision=settings.precision,
@@ -162,14 +164,6 @@ class Translator:
             self.workers, lengths, run, search.batch_size, _BATCH_ROWS // search.beam, on_progress
         )
 
-    def _take_prefix(self, line: str) -> tuple[str, str]:
-        """The prefix for each of a line's sentences, and its text. The line's own, such as >>fr<<, wins."""
-        line = line.strip()
-        for start, prefix in self._known_prefixes.items():
-            if line.startswith(start):
-                return prefix, line.removeprefix(start).lstrip()
-        return self._prefix, line
-
     def encode(self, lines: Sequence[str], split: bool) -> list[list[list[int]]]:
         """For each line, the ids of the parts that are translated one by one."""
         # Half the model's length leaves room for a translation that is longer than its source.
@@ -177,7 +171,7 @@ class Translator:
         encode = self.tokenizer.encode_source
         sentences = [
             [(prefix, text) for text in (split_sentences(line, self._languages[0]) if split else [line])]
-            for prefix, line in map(self._take_prefix, lines)
+            for prefix, line in map(self._prefixer.split, lines)
         ]
         encoded = iter(encode([prefix + text for prefix, text in chain.from_iterable(sentences)]))
 
@@ -214,25 +208,3 @@ class Translator:
         for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
             distinct.setdefault(candidate.text, candidate)
         return list(distinct.values())[:count]
-
-
-def _bare_pair(langs: str) -> tuple[str, ...]:
-    """The two languages without their scripts and regions."""
-    return tuple(map(base_language, split_langs(langs)))
-
-
-def _task_prefix(parts: TranslatorParts, langs: str | None) -> str:
-    if parts.prefixes is None:
-        return ""
-    if langs:
-        source, target = _bare_pair(langs)
-        for key in split_langs(langs)[1].replace("-", "_"), f"{source}-{target}", target:
-            if key in parts.prefixes:
-                return parts.prefixes[key]
-    if not parts.prefixes:
-        raise InputError(
-            "This model does not say what text it expects before a source. Give --prefix, or --prefix ''."
-        )
-    known = ", ".join(sorted(key if "-" in key else f"SOURCE-{key}" for key in parts.prefixes))
-    problem = f"does not know {langs}" if langs else "translates into several languages"
-    raise InputError(f"This model {problem}. Give --prefix, or --langs with one of: {known}.")

@@ -52,25 +52,37 @@ class EncodedPairs:
 
 
 def encode_pairs(
-    pairs: Callable[[], Iterable[tuple[str, str]]], tokenizer: PairTokenizer, *, key: str, max_length: int
+    pairs: Callable[[], Iterable[tuple[str, str]]],
+    tokenizer: PairTokenizer,
+    *,
+    key: str,
+    max_length: int,
+    prefixed: Callable[[str], str] = str,
 ) -> EncodedPairs:
     """The pairs whose sides both have text and at most `max_length` tokens, the end token included.
 
     `pairs` is called only for a new `key`, which must therefore change with the corpus, the way it is
-    read and the tokenizer.
+    read, the tokenizer and `prefixed`, which gives a source as the model is to read it.
     """
-    cached = cached_tokens("pairs", f"{max_length} {key}", lambda: _blocks(pairs(), tokenizer, max_length))
+    cached = cached_tokens(
+        "pairs", f"{max_length} {key}", lambda: _blocks(pairs(), tokenizer, max_length, prefixed)
+    )
     return EncodedPairs(cached.tokens, cached.index, *cached.tallies)
 
 
-def _blocks(pairs: Iterable[tuple[str, str]], tokenizer: PairTokenizer, max_length: int) -> Iterator[Tokens]:
-    remaining = iter(pairs)
+def _blocks(
+    pairs: Iterable[tuple[str, str]],
+    tokenizer: PairTokenizer,
+    max_length: int,
+    prefixed: Callable[[str], str],
+) -> Iterator[Tokens]:
+    remaining, blank = iter(pairs), len(tokenizer.encode_source([prefixed("")])[0])
     while block := list(islice(remaining, _BLOCK_PAIRS)):
         filled = [(source, target) for source, target in block if source.strip() and target.strip()]
-        sources = tokenizer.encode_source([source for source, _ in filled])
+        sources = tokenizer.encode_source([prefixed(source) for source, _ in filled])
         targets = tokenizer.encode_target([target for _, target in filled])
-        # A tokenizer may also reduce text, such as a zero-width space, to the end token alone.
-        usable = [(s, t) for s, t in zip(sources, targets, strict=True) if len(s) > 1 and len(t) > 1]
+        # A tokenizer may also reduce text, such as a zero-width space, to nothing.
+        usable = [(s, t) for s, t in zip(sources, targets, strict=True) if len(s) > blank and len(t) > 1]
         short = [(s, t) for s, t in usable if len(s) <= max_length and len(t) <= max_length]
         encoded = EncodedPairs.from_ids([s for s, _ in short], [t for _, t in short])
         yield Tokens(encoded.tokens, encoded.index, (len(block) - len(usable), len(usable) - len(short)))

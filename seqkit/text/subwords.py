@@ -12,6 +12,7 @@ import sentencepiece
 
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
+from seqkit.settings.groups import tokenizer_threads
 from seqkit.text.tokenizer_files import reading
 from seqkit.tracking.console import notice
 
@@ -28,7 +29,7 @@ class Subwords:
     """One vocabulary for both languages. A character that it lacks is spelled as UTF-8 bytes."""
 
     def __init__(self, model: bytes, threads: int | None = None) -> None:
-        self.model, self._threads = model, threads or -1
+        self.model, self._threads = model, threads or tokenizer_threads()
         self._processor = sentencepiece.SentencePieceProcessor()
         self._processor.LoadFromSerializedProto(model)
         self.size: int = self._processor.get_piece_size()
@@ -49,7 +50,12 @@ class Subwords:
     encode_target = encode_source
 
     def pieces(self, lines: Sequence[str]) -> list[list[str]]:
-        return self._processor.encode([normalize(line) for line in lines], out_type=str)
+        return self._processor.encode(
+            [normalize(line) for line in lines], out_type=str, num_threads=self._threads
+        )
+
+    def id_pieces(self, ids: Sequence[int]) -> list[str]:
+        return self._processor.id_to_piece(list(ids))
 
     def spellings(self) -> list[str]:
         """Each token as text: none for a control token, and a lone surrogate for a byte of a character."""

@@ -12,6 +12,7 @@ class TranslatorTokenizer:
     def __init__(self, subwords: Subwords, source: Vocabulary | None = None) -> None:
         self.subwords, self.source, self.framed = subwords, source or PieceVocabulary(subwords), bool(source)
         self.size, self.end_id = subwords.size, subwords.end_id
+        self.unknown_id: int | None = None
 
     def encode_source(self, lines: Sequence[str]) -> list[list[int]]:
         start = [self.source.start_id] if self.framed else []
@@ -22,3 +23,9 @@ class TranslatorTokenizer:
 
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
         return self.subwords.decode(ids)
+
+    def source_pieces(self, ids: Sequence[int]) -> list[str]:
+        return self.source.names(ids) if self.framed else self.target_pieces(ids)
+
+    def target_pieces(self, ids: Sequence[int]) -> list[str]:
+        return self.subwords.id_pieces(ids)

@@ -42,9 +42,9 @@ def train(job: settings.Training) -> "Tagger | Classifier | Translator | Vectors
     if not isinstance(job, settings.Translator):
         return _train_language_model(job, started)
     from seqkit.tasks.translator import Translator
-    from seqkit.workflows.train_translator import translation_objective
+    from seqkit.workflows.train_translator import fit_translator
 
-    _with_lightning(job, "translator", lambda: translation_objective(job), started)
+    in_each_process(job, "translator", lambda run: fit_translator(job, run, started))
     return Translator.load(Path(job.out), device=job.device, threads=job.threads)
 
 

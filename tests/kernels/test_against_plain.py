@@ -81,6 +81,18 @@ def test_self_attention(dtype, causal, biased):
 
 
 @both_types
+@pytest.mark.parametrize("causal", [False, True])
+def test_attention_with_a_learnt_bias(dtype, causal):
+    packing, heads = Packing.of(np.array([35, 1, 16, 17, 3]), CPU), Heads(3, 32, 0.2)
+    assert_same_function(
+        lambda x, bias: attention.attend(x, x, heads, Scope(packing, packing, causal, bias)),
+        lambda x, bias: attention.plain_attend(x, x, heads, Scope(packing, packing, causal, bias)),
+        [torch.randn(72, 3 * 96).to(dtype), torch.randn(3, 71)],
+        dtype,
+    )
+
+
+@both_types
 @pytest.mark.parametrize("seed", range(5))
 def test_attention_to_another_sequence(dtype, seed):
     queries, keys = np.random.default_rng(seed).integers(1, 40, (2, 6))

@@ -142,7 +142,7 @@ def test_a_finished_run_is_returned_and_another_is_refused(train, capsys):
 def test_early_stopping_keeps_the_best_model(train, monkeypatch, capsys):
     scores, saved = iter([1, 3, 2, 2, 9]), []
     save = TranslationObjective.save
-    monkeypatch.setattr("seqkit.training.monitor._TRAINING_PER_VALIDATION", 0)
+    monkeypatch.setattr(TranslationObjective, "training_per_validation", 0)
     monkeypatch.setattr(
         TranslationObjective, "validate", lambda *_: Validation({"bleu": (s := next(scores))}, (s,))
     )

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from seqkit.kernels.cpu.jit import kernel
-from seqkit.kernels.cpu.simd import LANES, exp, largest, load, load_first, maximum, splat, store, total
+from seqkit.kernels.cpu.simd import (
+    LANES,
+    exp,
+    largest,
+    load,
+    load_first,
+    maximum,
+    splat,
+    store,
+    store_first,
+    total,
+)
 
 # Query offsets, key offsets, head width, scale, whether causal, and the position bias (or no rows).
 Layout = tuple[np.ndarray, np.ndarray, int, float, bool, np.ndarray]
@@ -130,6 +141,18 @@ def _weigh(
 
 
 @kernel
+def _add_diagonals(
+    scores_grad: np.ndarray, rows: int, columns: int, head: int, bias_grad: np.ndarray
+) -> None:
+    """A diagonal of the scores is one distance, and so one entry of the bias."""
+    for row in range(rows):
+        for column in range(0, columns, LANES):
+            at, count = (head, bias_grad.shape[1] // 2 + column - row), columns - column
+            summed = load_first(bias_grad, at, count, 0) + load(scores_grad, (row, column))
+            store_first(bias_grad, at, count, summed)
+
+
+@kernel
 def forward(queries: np.ndarray, memory: np.ndarray, layout: Layout, out: np.ndarray) -> None:
     query_offsets, key_offsets, width, scale, causal, bias = layout
     inner, longest = out.shape[1], max(_longest(query_offsets), _longest(key_offsets))
@@ -156,8 +179,9 @@ def backward(
     out_grad: np.ndarray,
     queries_grad: np.ndarray,
     memory_grad: np.ndarray,
+    bias_grad: np.ndarray,
 ) -> None:
-    """Recomputes the weights, which costs less than keeping them."""
+    """Recomputes the weights, which costs less than keeping them. Adds to `bias_grad`, if that has rows."""
     query_offsets, key_offsets, width, scale, causal, bias = layout
     inner, longest = out_grad.shape[1], max(_longest(query_offsets), _longest(key_offsets))
     query, key, value = _scratch(longest, width), _scratch(longest, width), _scratch(longest, width)
@@ -185,6 +209,8 @@ def backward(
                 for column in range(0, columns, LANES):
                     centred = load(scores_grad, (row, column)) - expected
                     store(scores_grad, (row, column), load(weights, (row, column)) * centred)
+            if len(bias_grad):
+                _add_diagonals(scores_grad, rows, columns, first // width, bias_grad)
             _multiply(scores_grad, key, rows, columns, width, result)
             _write(result, start, rows, first, scale, queries_grad)
             _multiply(scores_grad.T, query, columns, rows, width, result)
