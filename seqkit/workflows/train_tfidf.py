@@ -90,7 +90,7 @@ def _count(train: Sequence[Example], labels: list[str], job: settings.Classifier
         )
     if len(terms) * (1 + pairs) * len(labels) > _MOST_COEFFICIENTS:
         raise InputError(
-            f"{len(terms):,} terms and {len(labels):,} classes need over {_MOST_COEFFICIENTS:,} coefficients. "
+            f"{len(terms):,} terms and {len(labels):,} classes make too large a model. "
             "Raise --min-count, or lower --word-ngrams or --char-ngrams."
         )
     numbers = {label: number for number, label in enumerate(labels)}
