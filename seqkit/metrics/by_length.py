@@ -12,8 +12,8 @@ _MOST_BUCKETS = 6
 # BLEU on fewer sentences is mostly noise.
 _LEAST_SENTENCES = 30
 # In a script that is written without spaces, each character counts as a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"(?=[{_UNSPACED}])\X|[^\s{_UNSPACED}]+")
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"(?=[{UNSPACED}])\X|[^\s{UNSPACED}]+")
 
 
 class LengthBucket(NamedTuple):

@@ -21,10 +21,12 @@ class Difference(NamedTuple):
 def paired_bootstrap(
     scorer: Scorer, metric: str, baseline: Sequence[str], others: Sequence[Sequence[str]]
 ) -> list[Difference]:
-    """Test each of `others` against `baseline`, with 1,000 resamples. `metric` is "bleu" or "chrf"."""
+    """Test each of `others` against `baseline`. `metric` is "bleu" or "chrf"."""
     distinct = list(dict.fromkeys(map(tuple, others)))
     systems = [(str(number), texts) for number, texts in enumerate([baseline, *distinct])]
-    _, table = PairedTest(systems, {metric: scorer.metrics[metric]}, scorer.references, test_type="bs")()
+    # The least p-value is 1 / resamples, and must be able to pass `significant`.
+    resamples = max(1000, 50 * len(others))
+    _, table = PairedTest(systems, {metric: scorer.metrics[metric]}, scorer.references, "bs", resamples)()
     _, (base, *results) = table.values()
     # sacrebleu counts the resamples that differ by strictly more, which gives equal outputs p = 0.001.
     found = [

@@ -87,10 +87,6 @@ class Scorer:
         aggregate = self.metrics["chrf"]._aggregate_and_compute
         return [aggregate([counts]).score for counts in self._statistics("chrf", hypotheses, None)]
 
-    def words(self, text: str) -> list[str]:
-        """The units that BLEU counts."""
-        return self.metrics["bleu"]._preprocess_segment(text).split()
-
     def warn_of_unfit_text(self, hypotheses: Sequence[str]) -> None:
         if self._tokenize != BLEU.TOKENIZER_DEFAULT:
             return

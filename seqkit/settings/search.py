@@ -6,16 +6,18 @@ from typing import Annotated
 from seqkit.errors import InputError
 from seqkit.settings.base import Range, Settings
 
+WIDEST_BEAM = 1024
+
 
 @dataclass(frozen=True, kw_only=True)
 class Search(Settings):
     """How translations are searched for."""
 
-    beam: Annotated[int, Range(1, 1024)] = 4
+    beam: Annotated[int, Range(1, WIDEST_BEAM)] = 4
     """Hypotheses kept for each sentence."""
     alpha: Annotated[float, Range(0, 10)] = 0.7
     """A hypothesis scores sum(log p) / length**alpha: 0 is the plain sum, 1 the mean."""
-    n_best: Annotated[int, Range(1, 1024)] = 1
+    n_best: Annotated[int, Range(1, WIDEST_BEAM)] = 1
     """Translations to return for each line, at most --beam."""
     min_length: Annotated[int, Range(0, 16_384)] = 1
     """Fewest subwords in the translation of a sentence."""

@@ -1,0 +1,154 @@
+"""The findings in plain words, for the terminal and the top of the report."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from seqkit.analysis.findings import Findings
+from seqkit.analysis.sweep import Sweep
+from seqkit.metrics.significance import LEAST_LINES
+
+# The share of lines that must fit a nearby reference better before the files themselves are doubted.
+_MISALIGNED_SHARE = 0.1
+
+
+class Conclusion(NamedTuple):
+    headline: str
+    points: dict[str, str]
+    """A paragraph under each title."""
+
+
+def conclude(findings: Findings) -> Conclusion:
+    writers = {
+        "Verdicts": _verdicts,
+        "Wide beam": _wide_beam,
+        "Recommendation": _recommendation,
+        "Comparison": _comparison,
+        "Data": _data,
+    }
+    points = {title: " ".join(write(findings)) for title, write in writers.items()}
+    return Conclusion(_headline(findings), {title: text for title, text in points.items() if text})
+
+
+def percent(part: float, whole: float) -> str:
+    return f"{100 * part / max(1, whole):.1f}%"
+
+
+def counted(number: int, noun: str = "line") -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(numbers: Sequence[int], most: int = 10) -> str:
+    return ", ".join(map(str, numbers[:most])) + f" and {len(numbers) - most:,} more" * (len(numbers) > most)
+
+
+def _headline(findings: Findings) -> str:
+    shares, sweep = findings.shares, findings.sweep
+    if not shares.counted:
+        return "No line could be judged."
+    if not shares.errors:
+        return "Every output equals its reference."
+    if findings.flags["misaligned"] > max(2, _MISALIGNED_SHARE * shares.counted):
+        return "Check the test files first: their lines look misaligned."
+    check = findings.confirmation
+    if sweep and sweep.recommended and not (check and check.other <= check.this):
+        rest = ", then improve the model" if shares.model > shares.search else ""
+        return f"Change the search settings{rest}."
+    if shares.search >= shares.model:
+        return "The search is at fault in at least half of the errors."
+    if sweep and sweep.lines >= LEAST_LINES:
+        return "Improve the model: other search settings bring no proven gain."
+    return "Most errors are the model's: it prefers its output to the reference."
+
+
+def _verdicts(findings: Findings) -> Iterator[str]:
+    shares, losses = findings.shares, findings.losses
+    if shares.errors:
+        yield (
+            f"Of {counted(shares.counted)}, the output differs from the reference in {shares.errors:,}. "
+            f"In {shares.model:,} of those ({percent(shares.model, shares.errors)}) the model prefers its own "
+            f"output. In {shares.search:,} ({percent(shares.search, shares.errors)}) it prefers the reference, "
+            "which the search missed. That is a lower bound on search errors: where the reference scores "
+            "below the output, a search error is still possible."
+        )
+    if pruned := losses.get("pruned", 0) + losses.get("both", 0):
+        yield (
+            f"In {pruned:,} of the search errors the reference fell beyond the margin of "
+            f"--prune {findings.setting.prune:g}, so a wider beam alone would not have kept it."
+        )
+    for reason, lines in findings.left_out.items():
+        yield f"Left out of the shares ({reason}): line{'s' * (len(lines) > 1)} {listed(lines)}."
+
+
+def _wide_beam(findings: Findings) -> Iterator[str]:
+    if not (wide := findings.wide):
+        return
+    lines = f"a random sample of {counted(wide.lines)}" if wide.sampled else counted(wide.lines)
+    interval = "; 95% interval {:.0f}–{:.0f}%".format(*wide.interval) if wide.sampled else ""
+    yield (
+        f"Beam {wide.beam} without pruning finds a higher score in {wide.higher:,} of {lines}. With those "
+        f"whose reference scores higher, {wide.either:,} ({percent(wide.either, wide.lines)}{interval}) have "
+        f"a proven search error. On these lines its BLEU is {wide.bleu:.1f}, against {wide.narrow_bleu:.1f}."
+    )
+
+
+def _recommendation(findings: Findings) -> Iterator[str]:
+    if not (sweep := findings.sweep):
+        return
+    current, best, check = sweep.current, sweep.recommended, findings.confirmation
+    if sweep.lines < LEAST_LINES:
+        yield f"None: {counted(sweep.lines)} cannot tell settings apart. The sweep needs {LEAST_LINES} or more."
+    elif best:
+        yield (
+            f"Use {best.setting.flags}. On {_swept(sweep)} it gives {best.bleu:.1f} BLEU against "
+            f"{current.bleu:.1f}, a significant gain (p = {best.p_value:.3f})."
+        )
+    else:
+        yield (
+            f"Keep {current.setting.flags}. On {_swept(sweep)}, none of {len(sweep.trials) - 1} other "
+            f"settings, up to beam {sweep.trials[-1].setting.beam} without pruning, is significantly better."
+        )
+        top = max(sweep.trials, key=lambda trial: trial.bleu)
+        if top.bleu >= current.bleu + 0.05:
+            yield f"The best of them gains {top.bleu - current.bleu:.1f} BLEU, which may be chance."
+    if check:
+        doubt = "" if check.other > check.this else ", so the gain does not carry over"
+        yield f"On the test set it gives {check.other:.1f} against {check.this:.1f} (p = {check.p_value:.3f}){doubt}."
+    if sweep.tuned_on_test and sweep.lines >= LEAST_LINES:
+        yield "This was tuned on the test set, which flatters any gain. Give --valid to tune on other lines."
+
+
+def _swept(sweep: Sweep) -> str:
+    lines = counted(sweep.lines, "test line" if sweep.tuned_on_test else "validation line")
+    return f"a random sample of {lines}" if sweep.sampled else lines
+
+
+def _comparison(findings: Findings) -> Iterator[str]:
+    if not (comparison := findings.comparison):
+        return
+    for metric, (this, other, p_value, significant) in ("BLEU", comparison.bleu), ("chrF", comparison.chrf):
+        outcome = (
+            f"significantly {'better' if this > other else 'worse'}"
+            if significant
+            else "no significant difference"
+        )
+        yield f"{metric} {this:.1f} against {other:.1f} for {comparison.name}: {outcome} (p = {p_value:.3f})."
+    if len(findings.sentences) < LEAST_LINES:
+        yield f"On fewer than {LEAST_LINES} lines no difference counts as significant."
+
+
+def _data(findings: Findings) -> Iterator[str]:
+    if misaligned := [s.line for s in findings.sentences if "misaligned" in s.flags]:
+        yield f"The output fits a nearby line's reference better than its own in line {listed(misaligned, 5)}."
+    if unknown := findings.flags["unknown"]:
+        yield f"In {counted(unknown, 'reference')} there are characters that the model cannot write."
+    if not (training := findings.training):
+        return
+    if training.leaked:
+        rest = findings.bleu_without_leaks
+        yield f"The training data has the source of {counted(training.leaked, 'test line')}."
+        yield "That is all of them." if rest is None else f"BLEU on the others is {rest:.1f}."
+    if training.shifts:
+        yield f"The training files look misaligned from about pair {training.shifts[0].first:,}."
+    if training.unseen_lines:
+        share = percent(training.unseen_lines, len(findings.sentences))
+        yield f"{share} of the test lines have a word that the training data lacks."

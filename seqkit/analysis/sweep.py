@@ -1,0 +1,115 @@
+"""Trying other beam widths and alphas, and telling which differences are significant."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from seqkit.analysis.stages import sample, stage
+from seqkit.decoding.beam import Hypothesis
+from seqkit.metrics.significance import paired_bootstrap, significant
+from seqkit.metrics.translation import Scorer
+from seqkit.settings import Search
+from seqkit.settings.analysis import Analyze
+from seqkit.tasks.translation_model import Ids
+from seqkit.tasks.translator import Translator
+
+
+class Setting(NamedTuple):
+    beam: int
+    prune: float
+    alpha: float
+
+    @property
+    def flags(self) -> str:
+        return f"--beam {self.beam} --alpha {self.alpha:g} --prune {self.prune:g}"
+
+
+class Trial(NamedTuple):
+    setting: Setting
+    bleu: float
+    length_ratio: float
+    seconds: float
+    """Of the one search that served all alphas at this width."""
+    p_value: float
+    significant: bool
+    """It differs from the current setting, allowing for the number of trials."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    trials: list[Trial]
+    current: Trial
+    lines: int
+    sampled: bool
+    tuned_on_test: bool
+
+    @property
+    def recommended(self) -> Trial | None:
+        """The best trial that is significantly better than the current one. Of equals, the narrowest."""
+        better = [trial for trial in self.trials if trial.significant and trial.bleu > self.current.bleu]
+        return max(better, key=lambda trial: trial.bleu, default=None)
+
+
+def sweep(
+    translator: Translator, job: Analyze, sources: Sequence[str], references: Sequence[str]
+) -> Sweep | None:
+    """None if no line is fit for it."""
+    parts = translator.encode(sources, split=False)
+    fit = [number for number, line in enumerate(parts) if len(line) == 1 and references[number].strip()]
+    numbers = sample(fit, job.sweep_lines)
+    if not numbers:
+        return None
+    beams, alphas = sorted({*job.sweep_beams, job.beam}), sorted({*job.sweep_alphas, job.alpha})
+    # Pruning keeps a wide beam from filling, so without this last row the sweep could not speak for one.
+    widths = dict.fromkeys([*((beam, job.prune) for beam in beams), (beams[-1], 0.0)])
+    chosen, outputs, seconds = [parts[number][0] for number in numbers], {}, {}
+    for place, (beam, prune) in enumerate(widths, 1):
+        label = f"Sweep {place}/{len(widths)}, beam {beam}"
+        began = perf_counter()
+        found = _translate(translator, replace(job.search, beam=beam, prune=prune), alphas, chosen, label)
+        seconds[beam, prune] = perf_counter() - began
+        for alpha, winners in zip(alphas, zip(*found, strict=True), strict=True):
+            outputs[Setting(beam, prune, alpha)] = winners
+
+    distinct = {winner.tokens: winner for winners in outputs.values() for winner in winners}
+    spelt = {tokens: translator.assemble([[winner]]).text for tokens, winner in distinct.items()}
+    texts = {setting: [spelt[winner.tokens] for winner in winners] for setting, winners in outputs.items()}
+    scorer = Scorer(
+        [[references[n] for n in numbers]],
+        langs=translator.langs,
+        lowercase=job.lowercase,
+        tokenize=job.tokenize,
+    )
+    current = Setting(job.beam, job.prune, job.alpha)
+    trials = _trials(scorer, texts, current, seconds)
+    return Sweep(list(trials.values()), trials[current], len(numbers), len(numbers) < len(fit), not job.valid)
+
+
+def _translate(
+    translator: Translator, search: Search, alphas: Sequence[float], sources: Sequence[Ids], label: str
+) -> list[list[Hypothesis]]:
+    def run(batch: np.ndarray) -> list[list[Hypothesis]]:
+        return translator.model.search_alphas([sources[n] for n in batch], search, alphas)
+
+    with stage(label, len(sources)) as show:
+        return translator.in_search_batches(search, sources, run, show)
+
+
+def _trials(
+    scorer: Scorer, texts: dict[Setting, list[str]], current: Setting, seconds: dict[tuple[int, float], float]
+) -> dict[Setting, Trial]:
+    others = [setting for setting in texts if setting != current]
+    p_values = [
+        d.p_value for d in paired_bootstrap(scorer, "bleu", texts[current], [texts[s] for s in others])
+    ]
+    tests = dict(
+        zip(others, zip(p_values, significant(p_values, len(texts[current])), strict=True), strict=True)
+    )
+    trials = {}
+    for setting, output in texts.items():
+        score, test = scorer.score(output, chrf=False), tests.get(setting, (1.0, False))
+        trials[setting] = Trial(setting, score.bleu, score.length_ratio, seconds[setting[:2]], *test)
+    return trials
