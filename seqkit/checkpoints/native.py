@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from seqkit.checkpoints.elmo import load_elmo_encoder, save_elmo
-from seqkit.checkpoints.parts import TranslatorParts
+from seqkit.checkpoints.parts import Network, TranslatorParts
 from seqkit.checkpoints.weights import Weights, save_weights
 from seqkit.folder.model import write_config
 from seqkit.layers.stack import StackConfig
 from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
+from seqkit.models.recurrent_translator import RecurrentConfig, RecurrentTranslator
 from seqkit.models.source_context import SourceContext
 from seqkit.text.hub_tokenizer import HubTokenizer
 from seqkit.text.marian_tokenizer import MarianTokenizer
@@ -36,6 +37,8 @@ def save_translator(folder: Path, parts: TranslatorParts, notes: Mapping[str, An
         save_elmo(folder / _ELMO, parts.context.encoder)
     save_weights(folder, parts.model)
     config = {"langs": parts.langs, "model": asdict(parts.model.config), **(notes or {})}
+    if isinstance(parts.model, RecurrentTranslator):
+        config["recurrent"] = True
     if parts.foreign:
         config |= {"prefixes": parts.prefixes, "foreign": parts.foreign}
     write_config(folder, "translator", config)
@@ -52,15 +55,23 @@ def _save_tokenizer(folder: Path, tokenizer: PairTokenizer) -> None:
         tokenizer.source.save(folder / _SOURCE_VOCABULARY)
 
 
+def _network(config: dict[str, Any]) -> Network:
+    fields = config["model"] | {"banned_ids": tuple(config["model"]["banned_ids"])}
+    if config.get("recurrent"):
+        return RecurrentTranslator(RecurrentConfig(**fields))
+    stacks = {side: StackConfig(**fields[side]) for side in ("encoder", "decoder")}
+    return EncoderDecoder(EncoderDecoderConfig(**fields | stacks))
+
+
 def load_native(folder: Path, config: dict[str, Any]) -> TranslatorParts:
-    fields = config["model"] | {side: StackConfig(**config["model"][side]) for side in ("encoder", "decoder")}
-    shape = EncoderDecoderConfig(**fields | {"banned_ids": tuple(fields["banned_ids"])})
-    model = EncoderDecoder(shape)
+    model = _network(config)
+    shape = model.config
     Weights(folder).restore(model)
     if foreign := config.get("foreign"):
         imported = _IMPORTED_TOKENIZERS.get(foreign["model_type"], HubTokenizer)(folder)
         return TranslatorParts(model, imported, config["langs"], config["prefixes"], foreign=foreign)
-    source = load_vocabulary(folder / _SOURCE_VOCABULARY) if shape.learned_source_positions else None
+    framed = isinstance(shape, EncoderDecoderConfig) and shape.learned_source_positions
+    source = load_vocabulary(folder / _SOURCE_VOCABULARY) if framed else None
     tokenizer = TranslatorTokenizer(Subwords.load(folder / SUBWORDS), source)
     context = (
         SourceContext(load_elmo_encoder(folder / _ELMO), tokenizer.source) if shape.feature_layers else None

@@ -8,16 +8,19 @@ from typing import Any, Self
 
 from seqkit.errors import InputError
 from seqkit.models.encoder_decoder import EncoderDecoder
+from seqkit.models.recurrent_translator import RecurrentTranslator
 from seqkit.models.source_context import SourceContext
 from seqkit.settings.languages import split_langs
 from seqkit.text.language_codes import bare_pair, find_language
 from seqkit.text.multilingual_tokenizer import MultilingualTokenizer
 from seqkit.text.tokenizer import PairTokenizer
 
+Network = EncoderDecoder | RecurrentTranslator
+
 
 @dataclass(frozen=True)
 class TranslatorParts:
-    model: EncoderDecoder
+    model: Network
     tokenizer: PairTokenizer
     langs: str | None = None
     """The language pair that it translates, or does by default, if that is known."""

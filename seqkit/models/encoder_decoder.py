@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from seqkit.kernels.attention import CacheScope, Scope, attend, attend_cached, cached_attention_weights
+from seqkit.kernels.attention import CacheScope, Scope, attend
 from seqkit.kernels.packed import Packing
-from seqkit.layers.cache import History
+from seqkit.layers.cache import History, attend_to_source
 from seqkit.layers.linear import Linear
 from seqkit.layers.positions import RelativeBias, sinusoids
 from seqkit.layers.scalar_mix import ScalarMix
@@ -109,7 +109,7 @@ class EncoderDecoder(nn.Module):
     def forward(
         self, source: Sequences, target: Sequences, dtype: torch.dtype, features: Sequence[Tensor] = ()
     ) -> Tensor:
-        """`(target tokens, width)` states for `output`. A target begins with any prompt, then the start token.
+        """`(target tokens, width)` states for `output`. A target begins with any prompt and the start token.
 
         `features` has `(source tokens, feature_width)` for each of the config's `feature_layers`.
         """
@@ -140,14 +140,7 @@ class EncoderDecoder(nn.Module):
         """
         heads, positions = self.config.decoder.attention, state.history.scope.counts
         attend_self, history = state.history.extend(self.decoder)
-        shown = state.memories[-2:][0]
-
-        def attend_memory(memory: Tensor, queries: Tensor) -> Tensor:
-            if attention is not None and memory is shown:
-                attention.append(cached_attention_weights(queries, memory, heads, state.source))
-            return attend_cached(queries, memory, heads, state.source)
-
-        attend_source = [partial(attend_memory, memory) for memory in state.memories]
+        attend_source = attend_to_source(state.memories, heads, state.source, attention)
         embedded = self._embed(
             self.target_embedding, torch.from_numpy(tokens).to(positions.device), positions
         )

@@ -50,8 +50,8 @@ class Translator(Parallel, NeuralTraining):
     """For T5 or a multilingual Marian, the text before each source. Default: what --langs implies."""
     add_characters: bool = True
     """Add the corpus's characters that the base lacks to its vocabulary. Else they train as unknown."""
-    preset: Literal["auto", "tiny", "small", "base", "big"] = "auto"
-    """Size of the model. auto suits the amount of data."""
+    preset: Literal["auto", "tiny", "small", "base", "big", "lstm", "lstm-attention"] = "auto"
+    """A size of Transformer, or a recurrent model. auto is the Transformer that suits the amount of data."""
     vocabulary_size: Annotated[int | None, Range(1, 1_000_000)] = None
     """Subwords in the vocabulary that both languages share. Default: suits the amount of data."""
     max_length: Annotated[int, Range(2, 16_384)] = 256

@@ -49,7 +49,7 @@ class Mixture:
         return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
     def epoch(self, number: int, seed: int) -> np.ndarray:
-        """Its examples. Each corpus goes on where the last epoch left it, so a light one is still seen whole."""
+        """Its examples. A corpus goes on where the last epoch left it, so a light one is seen whole."""
         parts = []
         for corpus, first in zip(self.corpora, self._firsts, strict=False):
             size = len(corpus.pairs)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from seqkit.checkpoints.native import save_translator
-from seqkit.checkpoints.parts import Prefixer, TranslatorParts
+from seqkit.checkpoints.parts import Network, Prefixer, TranslatorParts
 from seqkit.kernels.loss import IGNORED, output_loss
 from seqkit.layers.linear import freeze
 from seqkit.layers.lora import merge_lora
@@ -62,7 +62,7 @@ class ValidationSet:
         return Mixture([Corpus(pairs, parts.model.config.start_id)])
 
 
-class TranslationObjective(Objective[EncoderDecoder]):
+class TranslationObjective(Objective[Network]):
     settings: TranslatorSettings
 
     def __init__(
@@ -104,7 +104,7 @@ class TranslationObjective(Objective[EncoderDecoder]):
         pairs = self._mixture.gather(examples)
         return self._loss(self.model, pairs, seed, self.recipe.dropout, self.settings.label_smoothing)
 
-    def validate(self, model: EncoderDecoder) -> Validation:
+    def validate(self, model: Network) -> Validation:
         """Greedy BLEU on every line, and the unsmoothed loss on the pairs that fit the model."""
         parts = replace(self._parts, model=merge_lora(model))
         metrics, samples = {}, []
@@ -119,12 +119,12 @@ class TranslationObjective(Objective[EncoderDecoder]):
         rank = metrics["bleu"], -metrics["loss"]
         return Validation(metrics, rank, ("source", "reference", "hypothesis"), samples)
 
-    def save(self, model: EncoderDecoder) -> None:
+    def save(self, model: Network) -> None:
         scores = {name: {"before": bleu, "after": self._bleus[name]} for name, bleu in self.before.items()}
         parts = replace(self._parts, model=merge_lora(model))
         save_translator(Path(self.settings.out), parts, {"greedy_bleu": scores} if scores else None)
 
-    def _mean_loss(self, model: EncoderDecoder, valid: Mixture) -> float:
+    def _mean_loss(self, model: Network, valid: Mixture) -> float:
         @torch.no_grad()
         def summed_loss(batch: np.ndarray) -> float:
             return float(self._loss(model, valid.gather(fitting[batch]), 0, 0.0, 0.0))
@@ -136,7 +136,7 @@ class TranslationObjective(Objective[EncoderDecoder]):
         )
         return sum(self.workers.map(summed_loss, batches)) / max(1, int(lengths[fitting].sum()))
 
-    def _loss(self, model: EncoderDecoder, pairs: Pairs, seed: int, rate: float, smoothing: float) -> Tensor:
+    def _loss(self, model: Network, pairs: Pairs, seed: int, rate: float, smoothing: float) -> Tensor:
         labels, lengths, numbers = pairs.targets, pairs.target_lengths, 2 * pairs.examples
         inputs, starts = np.roll(labels, 1), lengths.cumsum() - lengths
         inputs[starts] = pairs.start_ids

@@ -18,7 +18,7 @@ from seqkit.text.multilingual_tokenizer import MultilingualTokenizer
 from seqkit.text.tokenizer import ImportedTokenizer
 from seqkit.tracking.console import notice
 from seqkit.training.objective import Recipe
-from seqkit.training.trainer import is_first_process
+from seqkit.training.processes import is_first_process
 from seqkit.workflows.extending import lacking_characters, with_languages, with_tokenizer
 
 # At the peak rate, a step changes each weight by about this share of its tensor's typical entry.
@@ -94,7 +94,8 @@ class FineTuning:
             )
             lacking = source + target
             _tell(
-                f"{self._name} lacks {len(lacking):,} of the corpus's characters: {_listed(lacking)}.\n{outcome}"
+                f"{self._name} lacks {len(lacking):,} of the corpus's characters: "
+                f"{_listed(lacking)}.\n{outcome}"
             )
         if not self._job.add_characters:
             source = target = Counter()
@@ -102,7 +103,7 @@ class FineTuning:
         self.parts = with_tokenizer(self.parts, tokenizer.extended(source, target), self._job.seed)
 
     def prepare(self, tokens: int) -> tuple[Recipe, Mapping[str, float]]:
-        """Choose what is trained. Returns the recipe for this many target tokens, and each weight's factor."""
+        """Choose what is trained. Returns the recipe for this many target tokens, and the rate factors."""
         job, model = self._job, self.parts.model
         sizes = {name: typical_entry(parameter) for name, parameter in model.named_parameters()}
         typical = median(sizes[name] for name, p in model.named_parameters() if p.ndim == 2)
@@ -151,7 +152,8 @@ def report_change(base: str | Path, scores: Mapping[str, Mapping[str, float]], t
     changes = {name: score["after"] - score["before"] for name, score in scores.items()}
     for name, score in scores.items():
         notice(
-            f"Greedy BLEU on {name}: {score['before']:.2f} before, {score['after']:.2f} after ({changes[name]:+.2f})."
+            f"Greedy BLEU on {name}: "
+            f"{score['before']:.2f} before, {score['after']:.2f} after ({changes[name]:+.2f})."
         )
     if trained and next(iter(changes.values())) <= 0:
         notice(

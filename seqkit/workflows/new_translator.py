@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -14,6 +15,7 @@ from seqkit.errors import InputError
 from seqkit.layers.linear import initialise
 from seqkit.models.elmo import ElmoEncoder
 from seqkit.models.encoder_decoder import EncoderDecoder, EncoderDecoderConfig
+from seqkit.models.recurrent_translator import RecurrentConfig, RecurrentTranslator
 from seqkit.models.source_context import SourceContext
 from seqkit.models.transformer import Transformer
 from seqkit.text.subwords import Subwords
@@ -22,7 +24,7 @@ from seqkit.text.vocabulary import PieceVocabulary
 from seqkit.tracking.console import notice
 from seqkit.vectors.vectors import Vectors
 from seqkit.workflows.bases import start_from_vectors
-from seqkit.workflows.presets import Preset
+from seqkit.workflows.presets import PRESETS, Preset
 
 # A model may be asked to translate longer sentences than it was trained on.
 _FEWEST_POSITIONS = 64
@@ -44,6 +46,11 @@ class TranslatorBases:
                     f"{base} cannot be a base here. A translator starts from at most one each of "
                     "word vectors, a masked LM and ELMo."
                 )
+            if kind == "mlm" and job.preset in PRESETS and PRESETS[job.preset].recurrent:
+                raise InputError(
+                    f"{base} is a masked LM, which would replace the BiLSTM encoder of --preset {job.preset}.\n"
+                    "Take word vectors or ELMo as --base, or leave out --preset."
+                )
             names[kind] = base
         return TranslatorBases(
             names,
@@ -57,41 +64,24 @@ def new_translator(
     job: settings.Translator, preset: Preset, subwords: Subwords, bases: TranslatorBases
 ) -> TranslatorParts:
     masked, elmo = bases.masked, bases.elmo
-    config = EncoderDecoderConfig(
-        encoder=preset.stack(preset.encoder_layers),
-        decoder=preset.stack(preset.decoder_layers),
-        vocabulary_size=subwords.size,
-        max_length=max(job.max_length, _FEWEST_POSITIONS),
-        start_id=subwords.start_id,
-        end_id=subwords.end_id,
-        banned_ids=subwords.banned_ids,
-        feature_layers=elmo.depth if elmo else 0,
-        feature_width=elmo.dim if elmo else 0,
+    shape = {
+        "vocabulary_size": subwords.size,
+        "max_length": max(job.max_length, _FEWEST_POSITIONS),
+        "start_id": subwords.start_id,
+        "end_id": subwords.end_id,
+        "banned_ids": subwords.banned_ids,
+        "feature_layers": elmo.depth if elmo else 0,
+        "feature_width": elmo.dim if elmo else 0,
+    }
+    model = (
+        _recurrent(preset, shape, job.seed)
+        if preset.recurrent
+        else _transformer(preset, shape, job.seed, bases)
     )
-    if masked:
-        config = replace(
-            config,
-            encoder=masked.model.config.stack,
-            vocabulary_size=masked.model.config.vocabulary_size,
-            target_vocabulary_size=subwords.size,
-            max_length=min(config.max_length, masked.model.config.max_length),
-            learned_source_positions=True,
-        )
-    model, tokenizer = (
-        EncoderDecoder(config),
-        TranslatorTokenizer(subwords, masked.vocabulary if masked else None),
-    )
-    initialise(model, job.seed)
+    tokenizer = TranslatorTokenizer(subwords, masked.vocabulary if masked else None)
     if bases.vectors:
         start_from_vectors(
             model.target_embedding, PieceVocabulary(subwords), bases.vectors, bases.names["vectors"]
-        )
-    if masked:
-        _take_encoder(model, masked.model)
-        notice(
-            f"Took the encoder from {bases.names['mlm']}, with its whole vocabulary: "
-            f"{config.encoder.layers} layers of width {config.encoder.width}, "
-            f"for a decoder of width {preset.width}."
         )
     if elmo:
         # Silent at first, so that it does not drown the embeddings before it has learnt anything.
@@ -103,6 +93,45 @@ def new_translator(
     return TranslatorParts(
         model, tokenizer, job.langs, context=SourceContext(elmo, tokenizer.source) if elmo else None
     )
+
+
+def _recurrent(preset: Preset, shape: dict[str, Any], seed: int) -> RecurrentTranslator:
+    config = RecurrentConfig(
+        encoder_layers=preset.encoder_layers,
+        decoder_layers=preset.decoder_layers,
+        width=preset.width,
+        heads=preset.heads,
+        feed_forward_width=preset.feed_forward_width,
+        **shape,
+    )
+    model = RecurrentTranslator(config)
+    model.initialise(seed)
+    return model
+
+
+def _transformer(preset: Preset, shape: dict[str, Any], seed: int, bases: TranslatorBases) -> EncoderDecoder:
+    config = EncoderDecoderConfig(
+        encoder=preset.stack(preset.encoder_layers), decoder=preset.stack(preset.decoder_layers), **shape
+    )
+    if masked := bases.masked:
+        config = replace(
+            config,
+            encoder=masked.model.config.stack,
+            vocabulary_size=masked.model.config.vocabulary_size,
+            target_vocabulary_size=config.vocabulary_size,
+            max_length=min(config.max_length, masked.model.config.max_length),
+            learned_source_positions=True,
+        )
+    model = EncoderDecoder(config)
+    initialise(model, seed)
+    if masked:
+        _take_encoder(model, masked.model)
+        notice(
+            f"Took the encoder from {bases.names['mlm']}, with its whole vocabulary: "
+            f"{config.encoder.layers} layers of width {config.encoder.width}, "
+            f"for a decoder of width {preset.width}."
+        )
+    return model
 
 
 @torch.no_grad()

@@ -1,7 +1,7 @@
 """Translator sizes, and the training choices that go with each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seqkit.layers.stack import StackConfig
 from seqkit.training.objective import Recipe
@@ -20,6 +20,8 @@ class Preset:
     dropout: float
     most_characters: float
     """`auto` takes the first preset whose limit is above the size of the corpus, both sides counted."""
+    recurrent: bool = False
+    """LSTMs in place of the Transformer. Without heads, they have no attention."""
 
     def stack(self, layers: int) -> StackConfig:
         return StackConfig(
@@ -49,8 +51,10 @@ PRESETS = {
     "small": Preset(6, 3,    256,  4,   1024,  10_000,     8_192,  3e-3,   0.2,  2e8),
     "base":  Preset(6, 6,    512,  8,   2048,  32_000,    24_576,  1.5e-3, 0.1,  3e9),
     "big":   Preset(6, 6,   1024, 16,   4096,  32_000,    49_152,  1e-3,   0.1,  math.inf),
+    "lstm":  Preset(2, 2,    192,  0,    384,   6_000,     4_096,  1e-2,   0.2,  0, recurrent=True),
 }
 # fmt: on
+PRESETS["lstm-attention"] = replace(PRESETS["lstm"], heads=4)
 
 
 def choose_preset(name: str, characters: int) -> str:

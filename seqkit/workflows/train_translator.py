@@ -23,8 +23,9 @@ from seqkit.text.subwords import train_subwords
 from seqkit.tracking.console import notice
 from seqkit.tracking.run import Run
 from seqkit.training.mixture import Corpus, Mixture
+from seqkit.training.processes import is_first_process
 from seqkit.training.resuming import CHECKPOINT
-from seqkit.training.trainer import fit, is_first_process
+from seqkit.training.trainer import fit
 from seqkit.training.translation import MAIN, TranslationObjective, ValidationSet
 from seqkit.workflows.bases import base_fingerprint
 from seqkit.workflows.fine_tuning import FineTuning, is_fine_tuning, is_multilingual, report_change
@@ -99,7 +100,7 @@ def _refuse_other_targets(job: settings.Translator, langs: str | None) -> None:
     for corpus in job.corpora:
         if corpus.langs and not (langs and _target(corpus.langs) == _target(langs)):
             raise InputError(
-                f"--mix has a corpus in {corpus.langs}, but this model cannot be told which language to write.\n"
+                f"--mix has a corpus in {corpus.langs}, but this model writes only one language.\n"
                 "Give that target language in --langs, or take T5, NLLB or a multilingual Marian as --base."
             )
 

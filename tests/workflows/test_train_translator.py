@@ -219,5 +219,5 @@ def test_a_loss_that_is_not_finite_stops_the_run(train, monkeypatch):
 
 
 def test_the_default_size_follows_the_data():
-    assert [choose_preset("auto", size) for size in (4 * 10**6, 10**8, 10**9, 10**10)] == list(PRESETS)
+    assert [choose_preset("auto", size) for size in (4 * 10**6, 10**8, 10**9, 10**10)] == list(PRESETS)[:4]
     assert choose_preset("base", 10) == "base"
