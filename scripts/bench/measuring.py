@@ -14,6 +14,7 @@ class Measured(NamedTuple):
     seconds: float
     peak_gb: float
     stdout: str
+    cpu_seconds: float
 
 
 def arguments(description):
@@ -34,7 +35,9 @@ def measure(*command):
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"This failed: {' '.join(map(str, command))}")
-    return Measured(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, stdout)
+    return Measured(
+        time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9, stdout, usage.ru_utime + usage.ru_stime
+    )
 
 
 def seqkit(*words):

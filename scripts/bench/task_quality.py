@@ -38,7 +38,7 @@ def main():
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=RUNS)
     parser.add_argument("--out", type=Path, help="keep the models here")
     args = parser.parse_args()
-    header("Run", "base", "F1 or accuracy", "minutes", "peak GB")
+    header("Run", "base", "F1 or accuracy", "minutes", "CPU minutes", "peak GB")
     with tempfile.TemporaryDirectory() as scratch:
         out = args.out or Path(scratch)
         for run in args.runs:
@@ -61,7 +61,7 @@ def main():
                 seqkit("evaluate", "--model", out / run, "--test", test, "--json", *common).stdout
             )
             score = scores["f1" if kind == "tagger" else "accuracy"]
-            row(run, Path(base).name, score, trained.seconds / 60, trained.peak_gb)
+            row(run, Path(base).name, score, trained.seconds / 60, trained.cpu_seconds / 60, trained.peak_gb)
 
 
 if __name__ == "__main__":

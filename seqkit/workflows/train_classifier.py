@@ -1,6 +1,5 @@
 """From labelled files and `--base` to the objective of a neural classifier."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +13,12 @@ from seqkit.checkpoints.transformer import load_transformer, without_heads
 from seqkit.errors import InputError
 from seqkit.models.transformer_classifier import Pooling, TransformerClassifier
 from seqkit.models.word_classifier import WordClassifier, words_of
-from seqkit.text.labelled import Example, check_same_shape, classes_of, read_examples
+from seqkit.text.labelled import Example, classes_of, read_examples
 from seqkit.tracking.console import notice
 from seqkit.training.classifying import ClassifyingObjective
 from seqkit.workflows.bases import ONE_HOT
-from seqkit.workflows.held_out import held_out
 from seqkit.workflows.task_bases import choose_tuned, encoders_of, recipe_for, stack_of
+from seqkit.workflows.validation_examples import held_out_examples, read_validation
 
 _MOST_HELD_OUT = 400
 
@@ -45,24 +44,10 @@ def _with_validation(
     job: settings.Classifier, train: list[Example], labels: list[str]
 ) -> tuple[list[Example], list[Example]]:
     if job.valid:
-        valid = read_examples(job.valid, job)
-        check_same_shape(train, valid)
-        if unknown := sorted({example.label for example in valid} - set(labels)):
-            notice(f"Only --valid has the labels {', '.join(unknown[:10])}. They count as misses.")
-        return train, valid
-    copies = defaultdict(list)
-    for example in train:
-        copies[example.text].append(example)
-    groups = list(copies.values())
-    chosen = held_out(
-        list(map(len, groups)), [{e.label for e in g} for g in groups], _MOST_HELD_OUT, job.seed
-    )
-    valid = [example for number in sorted(chosen) for example in groups[number]]
-    if valid:
-        notice(f"Holding out {len(valid):,} of the {len(train):,} examples for validation.")
-    return [
-        example for number, group in enumerate(groups) if number not in chosen for example in group
-    ], valid
+        return train, read_validation(job, train, labels)
+    if chosen := held_out_examples(train, _MOST_HELD_OUT, job.seed):
+        notice(f"Holding out {len(chosen):,} of the {len(train):,} examples for validation.")
+    return [example for n, example in enumerate(train) if n not in chosen], [train[n] for n in sorted(chosen)]
 
 
 def _model(job: settings.Classifier, train: list[Example], labels: list[str]) -> ClassifierModel:
