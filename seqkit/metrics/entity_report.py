@@ -63,7 +63,8 @@ class TaggerReport(EntityScore):
         return [
             f"{'type':{width}}  precision  recall      F1  entities    found",
             *(
-                f"{title:{width}}  {row.precision:9.2f}  {row.recall:6.2f}  {row.f1:6.2f}  {row.gold:8,}  {row.found:7,}"
+                f"{title:{width}}  {row.precision:9.2f}  {row.recall:6.2f}  {row.f1:6.2f}  "
+                f"{row.gold:8,}  {row.found:7,}"
                 for title, row in rows
             ),
         ]

@@ -14,7 +14,7 @@ from seqkit.text.tables import json_text
 from seqkit.text.tagged_words import TAG_NAMES, WORD_NAMES, TaggedWords, sentences_of
 
 _TEXT_NAMES = ("text", "data", "content", "sentence")
-_SPAN_NAMES = (REGIONS, "entities", "spans", "ents", "label", "labels", "annotations")
+_SPAN_NAMES = (REGIONS, "entities", "spans", "ents", "label", "labels", "annotations", "ner")
 _START, _END = ("start", "start_offset", "start_char"), ("end", "end_offset", "end_char")
 _LABEL, _QUOTE = ("label", "labels", "type", "entity_group", "entity", "tag"), ("text",)
 _BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
@@ -33,9 +33,10 @@ def read_fields(records: Sequence[Record], name: str, job: Annotations, strict: 
     spans = _field(records, job.tag_column, _SPAN_NAMES, dict | list) or _empty_field(records, job.tag_column)
     if not (text and spans):
         fields, place = records[0]
+        found = ", ".join(map(repr, fields))[:200] or "no fields"
         raise InputError(
-            f"{place}: found neither tokens and tags nor a text and its spans among "
-            f"{', '.join(map(repr, fields))[:200] or 'no fields'}.\nName them with --word-column and --tag-column."
+            f"{place}: found neither tokens and tags nor a text and its spans among {found}.\n"
+            "Name them with --word-column and --tag-column."
         )
     return documents_of([_marked(record, text, spans) for record in records], name, job.bad_spans)
 

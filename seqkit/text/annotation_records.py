@@ -10,7 +10,7 @@ from seqkit.errors import InputError
 from seqkit.text.tables import HEAD_LINES, preview_rows
 
 _SPACE = re.compile(r"[\s\ufeff]*")
-_JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"|\s*\[\s*\[\s*"')
+_JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"|\s*(\[\s*)+"(?:[^"\\]|\\.)*+",\s*\{')
 _LIST_OF_SPANS = re.compile(r'\[\s*(\{\s*"|\[\s*\d)')
 
 

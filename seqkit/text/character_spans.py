@@ -84,9 +84,7 @@ def _recounted(records: Sequence[MarkedText], name: str) -> Iterator[MarkedText]
         changed += marks != record.marks
         yield record._replace(marks=marks)
     if changed:
-        notice(
-            f"{name}: offsets that count an emoji as two or CRLF as one were converted in {changed:,} records."
-        )
+        notice(f"{name}: converted offsets that count an emoji as two or CRLF as one ({changed:,} records).")
 
 
 def _fitting(record: MarkedText) -> dict[int, list[Mark]]:

@@ -52,17 +52,21 @@ def read_conll(lines: Sequence[str], name: str, job: Annotations, strict: bool) 
 def _split(lines: Sequence[str]) -> list[Row]:
     """A row for each line. An empty one has no cells."""
     head = [line for line in lines if line.strip() and not line.startswith("#")][:HEAD_LINES]
-    separator = "\t"
-    for mark in ",;|":  # As a spreadsheet saves the table.
-        if sum(mark in line for line in head) > 0.9 * len(head) > sum("\t" in line for line in head):
-            spaced = sum(is_tag(line.split()[-1]) and " " in line and mark + " " not in line for line in head)
-            separator = mark if spaced < len(head) / 2 else separator
+    separator = next((mark for mark in ",;|" if _is_separator(mark, head)), "\t")
     quoting = uses_quoting(head, separator)
     rows = [Row(number, _cells(line, separator, quoting)) for number, line in enumerate(lines, 1)]
     if separator == "\t" and len({len(row.cells) for row in rows if any(row.cells[1:])}) > 1:
         # Tabs that line the columns up, or trail, make empty cells that are no columns.
         return [Row(line, [cell for cell in cells if cell]) for line, cells in rows]
     return rows
+
+
+def _is_separator(mark: str, head: Sequence[str]) -> bool:
+    """As in a table that a spreadsheet saved, where nearly every row has the mark and no tab."""
+    rows = [line for line in head if "\t" not in line and mark in line]
+    # Columns between spaces can have such a mark on every row too, in a list of features.
+    spaced = [line for line in rows if is_tag(line.split()[-1]) and re.search(rf"(?<!\S[{mark}]) \S", line)]
+    return len(rows) > 0.9 * len(head) and 2 * len(spaced) < len(rows)
 
 
 def _cells(line: str, separator: str, quoting: bool) -> list[str]:
@@ -101,7 +105,7 @@ def _blocks(
         line, place = lines[number - 1], f"{name}, line {number}"
         is_mark = bool(_NEW_DOCUMENT.match(line))
         ends = is_mark or not cells
-        if not ends and cells[0].startswith("#") and not _is_word(cells, line, columns, tags):
+        if not ends and cells[0].startswith("#") and not _is_word(cells, columns, tags):
             prose = cells[0].strip("#") == "" or cells[0].startswith("# ")
             is_comment = not block.words and prose and (line.strip() != "#" or after_comment)
             if after_comment := bool(is_comment or columns.indexed or _METADATA.match(line)):
@@ -123,9 +127,9 @@ def _blocks(
         yield block, opens
 
 
-def _is_word(cells: Sequence[str], line: str, columns: Columns, tags: set[str]) -> bool:
+def _is_word(cells: Sequence[str], columns: Columns, tags: set[str]) -> bool:
     """For a row that begins with #."""
-    if columns.indexed or len(cells) != columns.width or _METADATA.match(line):
+    if columns.indexed or len(cells) != columns.width or cells[2:3] == ["="]:
         return False
     return (tag := columns.tag_of(cells)) in tags or is_tag(tag)
 

@@ -39,6 +39,7 @@ _WORD = regex.compile(
     | (?:[cdjlmnstCJL]|qu|dell|all|nell)['’](?=\p{{L}}{{3}})                 # l'Europe
     | (?:(?!{_NOT}){_LETTER})++(?:(?!{_CLITIC})['’\xad](?=\p{{L}}){_LETTER}++)*
     | (?:[:;]-?[()DP](?!\w) | [.!?]{{2,}} | -{{2,}} | \*{{2,}} | ={{2,}})\p{{M}}*
+    | \p{{Regional_Indicator}}{{1,2}}\p{{M}}*                                # \X is slow on flags.
     | (?=[^\s\p{{Cc}}\p{{Cf}}])\X                                            # An emoji keeps its modifiers.
     """,
     regex.VERSION1 | regex.VERBOSE,
@@ -52,6 +53,7 @@ _LINE_BREAK = regex.compile(r"(?:\r\n|[\n\r\v\f\x85\u2028\u2029])\s*")
 _MAY_END_SENTENCE = regex.compile(r"\p{Sentence_Terminal}[^\w\p{Sentence_Terminal}]*+\w")
 # A line at least this long that stops in mid-sentence was probably wrapped by an editor.
 _WRAPPED_LINE = 50
+_WINDOW = 2000
 
 
 def split_text(text: str) -> list[list[Offsets]]:
@@ -85,11 +87,21 @@ def _sentence_starts(text: str) -> Iterator[int]:
         yield start
         if _MAY_END_SENTENCE.search(text, start, end):
             paragraph = _LINE_BREAK.sub(lambda found: " " * len(found[0]), text[start:end])
-            position = 0
-            for sentence in split_sentences(paragraph, None):
-                position = paragraph.index(sentence, position)
-                yield start + position
-                position += len(sentence)
+            yield from (start + position for position in _later_starts(paragraph))
+
+
+def _later_starts(paragraph: str) -> Iterator[int]:
+    """A window at a time, because sentencex's time grows with the square of a paragraph's length."""
+    begin = 0
+    while True:
+        window, starts, position = paragraph[begin : begin + _WINDOW], [], 0
+        for sentence in split_sentences(window, None):
+            starts.append(window.index(sentence, position))
+            position = starts[-1] + len(sentence)
+        yield from (begin + start for start in starts[1:])
+        if begin + _WINDOW >= len(paragraph):
+            return
+        begin += max(starts[-1] if starts else 0, _WINDOW // 4)
 
 
 def _paragraphs(text: str) -> Iterator[Offsets]:

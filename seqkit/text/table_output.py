@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from seqkit.text.lines import write_lines
 from seqkit.text.tables import endings
 from seqkit.tracking.console import harmless
 
+# JSON allows these raw, but a terminal obeys some, and Python's splitlines breaks a line at others.
+_ESCAPED = re.compile(r"[\x7f-\x9f\u2028\u2029]")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -22,13 +25,12 @@ def write_table(path: str | Path, columns: Sequence[str], rows: Iterable[Sequenc
         if found & {".csv", ".tsv"}:
             write(_row(cells, "," if ".csv" in found else "\t") for cells in chain([columns], rows))
         else:
-            write(_json(dict(zip(columns, row, strict=True))) for row in rows)
+            write(json_line(dict(zip(columns, row, strict=True))) for row in rows)
 
 
-def _json(record: dict[str, Any]) -> str:
-    """On one line whichever characters a reader breaks lines at, and with no control character raw."""
-    text = json.dumps(record, ensure_ascii=False)
-    return text if text.isprintable() else json.dumps(record)
+def json_line(record: Mapping[str, Any]) -> str:
+    """A line of JSON Lines, without its ending."""
+    return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(record, ensure_ascii=False))
 
 
 def _row(cells: Sequence[Any], separator: str) -> str:
