@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 from seqkit.errors import InputError
@@ -25,6 +26,7 @@ from seqkit.text.tables import (
     refuse_lone_returns,
     uses_quoting,
 )
+from seqkit.tracking.console import notice
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S*)")
 _CHOOSE = "Choose with --text-column and --label-column: names, or numbers from 1 if there is no header."
@@ -75,7 +77,22 @@ def classes_of(train: Sequence[Example]) -> list[str]:
             f"The {len(train):,} training examples have {len(labels):,} different labels, such as "
             f"{train[0].label[:40]!r} in {train[0].place}. Name the column of classes with --label-column."
         )
+    _report_slips(train)
     return labels
+
+
+def _report_slips(train: Sequence[Example]) -> None:
+    """A slip in a label makes a class of its own."""
+    counts = Counter(example.label for example in train)
+    spellings: dict[str, str] = {}
+    for label, _ in counts.most_common():
+        usual = spellings.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if usual != label:
+            place = next(example.place for example in train if example.label == label)
+            notice(f"{place}: {label!r} is a class apart from {usual!r}. --label-map OLD=NEW merges them.")
+    if lone := [example for example in train if counts[example.label] == 1]:
+        others = f", like {len(lone) - 1:,} more" * (len(lone) > 1)
+        notice(f"{lone[0].place}: the class {lone[0].label[:40]!r} has only this example{others}.")
 
 
 def _example(row: Row, name: str, coarse: bool, renamed: dict[str, str]) -> Example:
@@ -128,8 +145,10 @@ def _regular_rows(rows: Sequence[Row]) -> int:
 
 
 def _picked(rows: list[Row], positions: list[int], width: int, name: str, separator: str) -> Iterator[Row]:
+    # Empty cells that most rows end in are padding. One more is a separator in the text, before an empty cell.
+    widest = max(width, median_low([len(row.cells) for row in rows] or [0]))
     for line, cells in rows:
-        if len(cells) <= max(positions) or any(cells[width:]):
+        if not max(positions) < len(cells) <= widest or any(cells[width:]):
             raise InputError(
                 f"{name}, line {line}: expected {width} columns separated by {separator!r}, found "
                 f"{len(cells)}. Look for a missing separator, or put quotes around a text that holds one."
@@ -157,10 +176,7 @@ def _headless_rows(
     if len(text.split()) <= 3 and all(row.cells[0] != label for row in picked[1:]):
         if not numbered:
             raise _unclear(name, first, job)
-        raise InputError(
-            f"{name}, line {first.line} looks like a header: no other row has the label {label[:40]!r}.\n"
-            "Give the columns by name, or else move that row down."
-        )
+        notice(f"{name}: line {first.line} is read as data. If it is a header, give the columns by name.")
     return iter(picked)
 
 
