@@ -145,7 +145,7 @@ def _regular_rows(rows: Sequence[Row]) -> int:
 
 
 def _picked(rows: list[Row], positions: list[int], width: int, name: str, separator: str) -> Iterator[Row]:
-    # Empty cells that most rows end in are padding. One more is a separator in the text, before an empty cell.
+    # Empty cells that most rows end in are padding. One more comes from a separator in the text.
     widest = max(width, median_low([len(row.cells) for row in rows] or [0]))
     for line, cells in rows:
         if not max(positions) < len(cells) <= widest or any(cells[width:]):

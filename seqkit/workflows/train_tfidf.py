@@ -66,7 +66,10 @@ def train_tfidf(job: settings.Classifier, run: Run) -> None:
     model = trial = _fit(data, job)
     what = "the validation set"
     if not job.valid and (chosen := held_out_examples(train, _MOST_HELD_OUT, job.seed)):
-        trial, valid = _fit(data.without(chosen), job), [train[number] for number in sorted(chosen)]
+        trial, valid = (
+            _fit(data.without(chosen), job, trial=True),
+            [train[number] for number in sorted(chosen)],
+        )
         what = f"{len(valid):,} examples held out of a trial fit"
     scale = _USUAL_SCALES[job.estimator][not two_classes]
     if valid:
@@ -97,7 +100,7 @@ def _count(train: Sequence[Example], labels: list[str], job: settings.Classifier
     return _Counted(terms, terms.count(split), labels, np.array([numbers[e.label] for e in train]), pairs)
 
 
-def _fit(data: _Counted, job: settings.Classifier) -> TfidfClassifier:
+def _fit(data: _Counted, job: settings.Classifier, trial: bool = False) -> TfidfClassifier:
     weights = None
     if job.weighting != "counts":
         weights = learn_weights(data.counts, data.classes.repeat(1 + data.pairs), job.weighting == "contrast")
@@ -111,6 +114,7 @@ def _fit(data: _Counted, job: settings.Classifier) -> TfidfClassifier:
         # One joint problem is both faster and more accurate than one for each class. A tighter tolerance
         # takes longer and gains no accuracy.
         way, tolerance = ("crammer_singer", 0.25) if many else ("ovr", 0.1)
+        tolerance *= 2 if trial else 1
         estimator = LinearSVC(C=cost, multi_class=way, tol=tolerance, dual=True, random_state=job.seed)
     with warnings.catch_warnings(record=True) as caught, threadpool_limits(job.threads):
         warnings.simplefilter("always", ConvergenceWarning)
