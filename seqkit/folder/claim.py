@@ -25,7 +25,7 @@ def claim(
 
     `identity` holds whatever decides the result: settings and fingerprints of the data. A folder with a
     checkpoint or a model is resumed if the identity is the same, and refused if not. A run that failed or
-    was killed before it saved either does not keep the folder. A run from before a setting existed counts
+    was killed before it saved either does not keep the folder from another. A run from before a setting existed counts
     as having its value in `defaults`.
     """
     out = Path(out)
@@ -44,7 +44,7 @@ def claim(
     with lock:
         if _occupied(out):
             _refuse_other_identity(out, record, json.loads(json.dumps(defaults or {})))
-        else:
+        elif not _has_identity(run, record):
             _clear(run)
             write_json(run / RUN_SETTINGS, record)
         for leftover in [*out.glob(f"{TEMPORARY_PREFIX}*"), *out.glob(f"*/{TEMPORARY_PREFIX}*")]:
@@ -52,8 +52,10 @@ def claim(
         before = set(out.iterdir())
         try:
             yield run
-        except BaseException:
-            if not _occupied(out):
+        except BaseException as error:
+            # After an interruption, the tokenizer and the W&B run are worth keeping. After a mistake, nothing is.
+            prepared = {path.name for path in run.iterdir()} - {LOCK, RUN_SETTINGS}
+            if not _occupied(out) and (isinstance(error, Exception) or not prepared):
                 for path in {*out.iterdir(), run} - (before - {run}):
                     _remove(path)
                 for folder in created:
@@ -64,6 +66,10 @@ def claim(
 
 def _occupied(out: Path) -> bool:
     return (out / CONFIG).exists() or any((out / RUN).glob("checkpoint*"))
+
+
+def _has_identity(run: Path, record: dict[str, Any]) -> bool:
+    return (run / RUN_SETTINGS).exists() and read_json(run / RUN_SETTINGS) == record
 
 
 def _refuse_other_files(out: Path) -> None:

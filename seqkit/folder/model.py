@@ -1,6 +1,8 @@
 """The layout of a model folder, and its config.json."""
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ RUN = "run"
 """The subfolder with the settings, the metrics log and the checkpoint of the training run."""
 RUN_SETTINGS = "settings.json"
 MAX_JSON_BYTES = 16 * 2**20
+_MODEL_FILE = re.compile(r"vocab\.txt|merges\.txt|.*\.(json|model|spm|safetensors|bin)")
 
 
 def write_config(folder: str | Path, kind: str, config: dict[str, Any]) -> None:
@@ -30,6 +33,7 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} is not a model: it has no {CONFIG}. Give the --out folder of a training run."
         )
+    _refuse_outside_links(Path(folder))
     config = read_json(path)
     version = config.get("format_version", FORMAT_VERSION)
     if type(version) is not int or version < 1:
@@ -39,6 +43,21 @@ def read_config(folder: str | Path) -> dict[str, Any]:
             f"{folder} has format {version}; this seqkit reads up to {FORMAT_VERSION}. Upgrade seqkit."
         )
     return config
+
+
+def _refuse_outside_links(folder: Path) -> None:
+    """A link in a stranger's model could pass one of the user's files off as, say, its vocabulary."""
+    root = folder.resolve()
+    for path in [*root.iterdir(), *root.glob("*/*")]:
+        if not _MODEL_FILE.fullmatch(path.name) or path.parent.name == RUN:
+            continue
+        target = Path(os.path.realpath(path))
+        in_hub_cache = "snapshots" in root.parts and "blobs" in target.parts
+        if not (target.is_relative_to(root) or in_hub_cache):
+            raise InputError(
+                f"{folder / path.relative_to(root)} is a link that leads out of the model's folder, to {target}.\n"
+                "If you trust it, put a copy of the file in its place, as `cp -rL` does."
+            )
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:

@@ -99,7 +99,7 @@ class Score(Scoring, Reading):
 
 @dataclass(frozen=True, kw_only=True)
 class Demo(Threaded):
-    """Train word vectors, ELMo, a masked LM and a translator in a chain, offline, on synthetic text."""
+    """Train vectors, ELMo, a masked LM, a tagger and a translator in a chain, offline, on synthetic text."""
 
     out: str | Path
     """Folder for the data and the models."""

@@ -107,7 +107,8 @@ def _find_header(head: Sequence[str], name: str, columns: Columns) -> _Header | 
     """Of the separators that show the columns, the one that gives the most regular and widest table."""
     numbers = [int(c) - 1 for c in columns.chosen] if all(c.isdecimal() for c in columns.chosen) else []
     candidates = []
-    for separator in ",\t;|" if ".csv" in endings(name) else "\t,;|":
+    tabbed = ".tsv" in endings(name) or (".csv" not in endings(name) and any("\t" in line for line in head))
+    for separator in "\t,;|" if tabbed else ",;\t|":
         quoting = uses_quoting(head, separator)
         rows = preview_rows(head, separator, quoting)
         for above, row in enumerate(rows[:TITLE_ROWS]):
@@ -121,8 +122,8 @@ def _find_header(head: Sequence[str], name: str, columns: Columns) -> _Header | 
                 header = _Header(separator, quoting, row.line * named, names, numbers)
             else:
                 continue
-            regular = sum(len(other.cells) == len(row.cells) for other in rows[above:])
-            candidates.append(((len(row.cells) > 1, regular, -above), header))
+            ragged = sum(len(other.cells) != len(row.cells) for other in rows[above:])
+            candidates.append(((len(row.cells) > 1, -ragged, -above), header))
             break
     return max(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
 

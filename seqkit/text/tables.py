@@ -117,8 +117,16 @@ def _literal_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
         yield Row(number, [c[1:-1].replace('""', '"') if _has_escaped_quotes(c) else c for c in cells])
 
 
+def _closed_tightly(line: str, separator: str) -> str:
+    """The csv module takes no blanks after a closing quote. Before a line break inside a cell they stay."""
+    stripped = line.rstrip(" \r")
+    before = stripped.rstrip('"')
+    quotes = len(stripped) - len(before)
+    return stripped if quotes % 2 or (quotes and before.rstrip(" ")[-1:] in ("", separator)) else line
+
+
 def _quoted_rows(lines: Iterable[str], name: str, separator: str) -> Iterator[Row]:
-    prepared = (line.rstrip(" \r").replace("\r", _CR_STAND_IN) + "\n" for line in lines)
+    prepared = (_closed_tightly(line, separator).replace("\r", _CR_STAND_IN) + "\n" for line in lines)
     # The limit is the whole process's, and by default too low for a long document.
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader = csv.reader(prepared, delimiter=separator, skipinitialspace=True, strict=True)

@@ -14,10 +14,11 @@ from seqkit.folder.atomic import replacing
 from seqkit.text.lines import read_chunks
 from seqkit.tracking.console import notice
 
-_HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t\r]*\n")
+_HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*\n")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
 _SAMPLE_BYTES = 1 << 18
+_MOST_WORDS, _MOST_DIMENSIONS, _LONGEST_ROW_BYTES = 10**9, 65_536, 1 << 22
 ENDINGS = re.compile(r"\.(txt|vec|bin)(\.gz|\.bz2|\.xz)?$")
 # Rows of words, and their numbers as float32 bytes.
 _Blocks = Iterator[tuple[list[bytes], bytes]]
@@ -35,6 +36,11 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
         raise InputError(f"{path} is a whole fastText model. Give the .vec file that comes with it.")
     if header := _HEADER.match(start):
         start, dim = start[header.end() :], int(header[2])
+        if int(header[1]) > _MOST_WORDS or dim > _MOST_DIMENSIONS:
+            raise InputError(
+                f"{path}, line 1: claims {int(header[1]):,} words of {dim:,} numbers. The limits are "
+                f"{_MOST_WORDS:,} and {_MOST_DIMENSIONS:,}. Correct that line, or download it again."
+            )
     else:
         # The commonest count, so that a short first row is an error and not the standard.
         lines = [line for line in start.split(b"\n")[:100] if line.strip()]
@@ -42,7 +48,7 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
         dim = max(widths, key=lambda width: (widths[width], width), default=0)
         if all(re.match(rb"\S+\t[-+.\d]", line) for line in lines):  # The word would swallow a number.
             dim = 0
-    if not dim:
+    if not dim or (header and not int(header[1]) and not start.strip()):
         raise InputError(
             f"{path} holds no word vectors. "
             "Each line needs a word and its numbers, separated by spaces, in UTF-8."
@@ -55,7 +61,11 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
     ):
         spellings += words
         numbers += block
-    if header and len(spellings) != int(header[1]):
+        if header and len(spellings) > int(header[1]):
+            raise InputError(
+                f"{path} has more than the {int(header[1]):,} rows that its first line promises. Correct that line."
+            )
+    if header and len(spellings) < int(header[1]):
         raise InputError(
             f"{path} ends after row {len(spellings):,}, but its first line promises {int(header[1]):,} rows. "
             "Download it again, or correct that line."
@@ -68,7 +78,7 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
 
 def _trailing_numbers(line: bytes) -> int:
     def is_number(field: bytes) -> bool:
-        return bool(re.fullmatch(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", field, re.IGNORECASE))
+        return bool(re.fullmatch(rb"[-+]?((\d++\.?\d*+|\.\d+)(e[-+]?\d+)?|nan|inf)", field, re.IGNORECASE))
 
     return len(list(takewhile(is_number, reversed(line.rstrip().split(b" ")[1:]))))
 
@@ -92,6 +102,7 @@ def _binary_rows(chunks: Iterator[bytes], dim: int, path: Path) -> _Blocks:
             position = space + 1 + 4 * dim
             vectors.append(data[space + 1 : position])
         rest, rows = data[position:], rows + len(words)
+        _check_length(rest, f"{path}, row {rows + 1}")
         yield words, b"".join(vectors)
     if rest.strip():
         raise InputError(f"{path}, row {rows + 1}: the file ends inside this row. Download it again.")
@@ -102,6 +113,7 @@ def _text_rows(chunks: Iterator[bytes], dim: int, path: Path, number: int) -> _B
     rest, spaced = b"", []
     for chunk in chain(chunks, [b"\n"]):
         *lines, rest = (rest + chunk).split(b"\n")
+        _check_length(rest, f"{path}, line {number + len(lines) + 1}")
         words, rows = [], {}
         for line in lines:
             number += 1
@@ -128,6 +140,14 @@ def _text_rows(chunks: Iterator[bytes], dim: int, path: Path, number: int) -> _B
         notice(
             f"{path}: {len(spaced):,} rows have more than {dim + 1} fields, first on line {spaced[0]}. "
             f"All but the last {dim} were read as the word."
+        )
+
+
+def _check_length(unfinished: bytes, place: str) -> None:
+    if len(unfinished) > _LONGEST_ROW_BYTES:
+        raise InputError(
+            f"{place}: longer than the limit of {_LONGEST_ROW_BYTES >> 20} MB. "
+            "Check that this is a vector file, and that its rows end in LF or CRLF."
         )
 
 

@@ -23,8 +23,8 @@ from seqkit.text.tables import TABLE_ENDINGS, endings
 from seqkit.tracking.console import notice
 from seqkit.tracking.progress import Progress
 
-# JSON allows these raw, but Python's splitlines and some editors would break the line at them.
-_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+# JSON allows these raw, but a terminal would obey the controls, and splitlines would break the line.
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 @dataclass(frozen=True)
@@ -172,4 +172,5 @@ def _line(result: str | Mapping[str, Any], record: Record, echo: str | None) -> 
                 name = f"input_{name}"
         kept[name] = value
     text = json.dumps({**kept, **result}, ensure_ascii=False)
-    return (text if text.isascii() else _LINE_BREAKS.sub(lambda m: f"\\u{ord(m[0]):04x}", text)) + "\n"
+    is_safe = text.isascii() and "\x7f" not in text
+    return (text if is_safe else _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)) + "\n"
