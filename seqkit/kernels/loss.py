@@ -13,6 +13,8 @@ IGNORED = -1
 
 # Few enough rows that their logits stay in the cache, and enough to amortise the weight gradient.
 _CHUNK_ROWS = 512
+# A large vocabulary's gradient is added in blocks that stay in the cache.
+_BLOCK_ENTRIES = 2**20
 
 
 def output_loss(
@@ -57,7 +59,9 @@ class _OutputLoss(torch.autograd.Function):
             if learning:
                 torch.mm(logits, weight, out=hidden_grad[rows])
             if weight_grad is not None:
-                weight_grad += logits.T @ hidden[rows]
+                block = _BLOCK_ENTRIES // weight.shape[1]
+                for total, part in zip(weight_grad.split(block), logits.split(block, dim=1), strict=True):
+                    total += part.T @ hidden[rows]
         context.save_for_backward(hidden_grad, weight_grad, None if bias is None else bias_grad)
         return torch.tensor(loss)
 

@@ -17,6 +17,16 @@ from seqkit.text.tokenizer_files import reading, tokenizer_config
 _NLLB_TOKEN = r"[a-z]{3}_[A-Z][a-z]{3}"
 _LANGUAGE_TOKEN = re.compile(rf"{_NLLB_TOKEN}|__\w+__")
 _END = "</s>"
+# In the order of their ids, which no file of such a model records.
+_M2M_LANGUAGES = {
+    "m2m100": (
+        "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha "
+        "he hi hr ht hu hy id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my ne "
+        "nl no ns oc or pa pl ps pt ro ru sd si sk sl so sq sr ss su sv sw ta th tl tn tr uk ur uz vi wo "
+        "xh yi yo zh zu"
+    ),
+    "wmt21": "en ha is ja cs ru zh de",
+}
 
 
 class MultilingualTokenizer(HubTokenizer):
@@ -27,7 +37,7 @@ class MultilingualTokenizer(HubTokenizer):
         if (folder / "tokenizer.json").exists():
             self._use(load_tokenizer(folder))
         else:
-            self._use(for_plain_text(_from_m2m_files(folder).to_str()))
+            self._use(for_plain_text(_from_m2m_files(folder, self._config).to_str()))
         if not self.languages or _END not in self._controls:
             raise InputError(f"{folder}: the tokenizer has no language tokens. Save it beside the model.")
         self.end_id = self._controls[_END]
@@ -74,18 +84,12 @@ class MultilingualTokenizer(HubTokenizer):
         }
 
 
-def _from_m2m_files(folder: Path) -> Tokenizer:
-    """vocab.json numbers the pieces. The languages follow them, in the order in which a config lists them."""
-    listed = tokenizer_config(folder)
-    if (path := folder / "special_tokens_map.json").exists():
-        with reading(path):
-            listed = json.loads(path.read_bytes()) | listed
+def _from_m2m_files(folder: Path, config: dict[str, Any]) -> Tokenizer:
+    """vocab.json numbers the pieces, and the languages follow them."""
     with reading(folder / "vocab.json") as path:
         ids = json.loads(path.read_bytes())
     with reading(folder / "sentencepiece.bpe.model") as path:
         tokenizer = from_sentencepiece(path.read_bytes(), ids)
-    with reading(folder / "tokenizer_config.json"):
-        extra = listed.get("additional_special_tokens") or listed.get("extra_special_tokens") or []
-        names = [token["content"] if isinstance(token, dict) else token for token in extra]
-    tokenizer.add_special_tokens(["<pad>", *filter(_LANGUAGE_TOKEN.fullmatch, names)])
+    codes = _M2M_LANGUAGES[config.get("language_codes", "m2m100")].split()
+    tokenizer.add_special_tokens(["<pad>", *map(MultilingualTokenizer.language_token, codes)])
     return tokenizer

@@ -48,7 +48,7 @@ class TranslatorBases:
                 )
             if kind == "mlm" and job.preset in PRESETS and PRESETS[job.preset].recurrent:
                 raise InputError(
-                    f"{base} is a masked LM, which would replace the BiLSTM encoder of --preset {job.preset}.\n"
+                    f"{base} is a masked LM, which would replace the BiLSTM of --preset {job.preset}.\n"
                     "Take word vectors or ELMo as --base, or leave out --preset."
                 )
             names[kind] = base
