@@ -19,9 +19,9 @@ class Conclusion(NamedTuple):
 
 def conclude(findings: Findings) -> Conclusion:
     writers = {
+        "Recommendation": _recommendation,
         "Verdicts": _verdicts,
         "Wide beam": _wide_beam,
-        "Recommendation": _recommendation,
         "Comparison": _comparison,
         "Data": _data,
     }
@@ -65,10 +65,10 @@ def _verdicts(findings: Findings) -> Iterator[str]:
     if shares.errors:
         yield (
             f"Of {counted(shares.counted)}, the output differs from the reference in {shares.errors:,}. "
-            f"In {shares.model:,} of those ({percent(shares.model, shares.errors)}) the model prefers its own "
-            f"output. In {shares.search:,} ({percent(shares.search, shares.errors)}) it prefers the reference, "
-            "which the search missed. That is a lower bound on search errors: where the reference scores "
-            "below the output, a search error is still possible."
+            f"In {shares.model:,} of those ({percent(shares.model, shares.errors)}) the model prefers its "
+            f"own output. In {shares.search:,} ({percent(shares.search, shares.errors)}) it prefers the "
+            "reference, which the search missed. That is a lower bound on search errors: where the "
+            "reference scores below the output, a search error is still possible."
         )
     if pruned := losses.get("pruned", 0) + losses.get("both", 0):
         yield (
@@ -96,7 +96,7 @@ def _recommendation(findings: Findings) -> Iterator[str]:
         return
     current, best, check = sweep.current, sweep.recommended, findings.confirmation
     if sweep.lines < LEAST_LINES:
-        yield f"None: {counted(sweep.lines)} cannot tell settings apart. The sweep needs {LEAST_LINES} or more."
+        yield f"None: {counted(sweep.lines)} cannot tell settings apart. The sweep needs {LEAST_LINES}."
     elif best:
         yield (
             f"Use {best.setting.flags}. On {_swept(sweep)} it gives {best.bleu:.1f} BLEU against "
@@ -112,7 +112,8 @@ def _recommendation(findings: Findings) -> Iterator[str]:
             yield f"The best of them gains {top.bleu - current.bleu:.1f} BLEU, which may be chance."
     if check:
         doubt = "" if check.other > check.this else ", so the gain does not carry over"
-        yield f"On the test set it gives {check.other:.1f} against {check.this:.1f} (p = {check.p_value:.3f}){doubt}."
+        scores = f"{check.other:.1f} against {check.this:.1f} (p = {check.p_value:.3f})"
+        yield f"On the test set it gives {scores}{doubt}."
     if sweep.tuned_on_test and sweep.lines >= LEAST_LINES:
         yield "This was tuned on the test set, which flatters any gain. Give --valid to tune on other lines."
 
@@ -137,8 +138,8 @@ def _comparison(findings: Findings) -> Iterator[str]:
 
 
 def _data(findings: Findings) -> Iterator[str]:
-    if misaligned := [s.line for s in findings.sentences if "misaligned" in s.flags]:
-        yield f"The output fits a nearby line's reference better than its own in line {listed(misaligned, 5)}."
+    if lines := [s.line for s in findings.sentences if "misaligned" in s.flags]:
+        yield f"The output fits a nearby reference better than its own in line {listed(lines, 5)}."
     if unknown := findings.flags["unknown"]:
         yield f"In {counted(unknown, 'reference')} there are characters that the model cannot write."
     if not (training := findings.training):

@@ -16,8 +16,9 @@ from seqkit.tasks.batches import in_batches
 from seqkit.tasks.translation_model import Ids, TranslationModel
 from seqkit.tasks.translator import Translator
 
-# Target tokens in a batch that is scored: enough rows in each step to keep the matrix products efficient.
-_SCORED_TOKENS = 4096
+# A batch that is scored has enough rows in each step for efficient products, and few enough that the
+# memory of their logits is reused.
+_SCORED_LINES, _SCORED_TOKENS = 96, 3072
 
 
 class Examined(NamedTuple):
@@ -75,9 +76,7 @@ class Examiner:
             max(len(source) // 2, *map(len, group)) for source, group in zip(sources, targets, strict=True)
         ]
         with stage(label, len(sources)) as show:
-            found = in_batches(
-                self.translator.workers, lengths, run, most_tokens=_SCORED_TOKENS, on_progress=show
-            )
+            found = in_batches(self.translator.workers, lengths, run, _SCORED_LINES, _SCORED_TOKENS, show)
         if any(np.isnan(log_probs).any() for group in found for log_probs in group):
             raise InputError("The model's scores are not numbers. Its weights are damaged.")
         return found

@@ -1,6 +1,5 @@
 """The folder that an analysis writes to, and sentences.jsonl."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -12,12 +11,11 @@ from seqkit.folder.model import CONFIG
 from seqkit.settings.analysis import Analyze
 from seqkit.settings.streams import refuse_overwriting
 from seqkit.text.lines import write_lines
+from seqkit.text.table_output import json_line
 
 REPORT, SENTENCES = "report.html", "sentences.jsonl"
 # How each of our files begins. Only those are replaced.
 _OPENINGS = {REPORT: b"<!doctype html><!-- seqkit analyze -->", SENTENCES: b'{"line": 1, "source": '}
-# JSON allows these in a string, but many readers end a line at them.
-_LINE_BREAKS = {point: f"\\u{point:04x}" for point in (0x85, 0x2028, 0x2029)}
 
 
 def check_folder(job: Analyze) -> None:
@@ -49,4 +47,4 @@ def make_folder(out: Path) -> None:
 def write_outputs(out: Path, sentences: Sequence[Sentence], page: str) -> None:
     with replacing(out / REPORT) as temporary, write_lines(out / SENTENCES) as write:
         temporary.write_bytes(page.encode(errors="replace"))  # A file's name need not be valid text.
-        write(json.dumps(s.as_dict(), ensure_ascii=False).translate(_LINE_BREAKS) for s in sentences)
+        write(json_line(sentence.as_dict()) for sentence in sentences)

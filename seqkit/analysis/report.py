@@ -7,6 +7,7 @@ shows with `textContent`. The page's policy lets no other script run and nothing
 import base64
 import hashlib
 import math
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -21,12 +22,14 @@ from seqkit.analysis.sentences import LOSSES, Sentence
 
 # More dots than this hide each other, and slow the page down.
 _MOST_DOTS = 3000
+_FLAG = re.compile(r"(--[a-z]+(?: \d+(?:\.\d+)?)?)")
 
 
 class Scatter(NamedTuple):
-    """Scores from `-reach` to 0 run from 0 to 100 on both axes."""
+    """On each axis, scores from minus its reach to 0 run from 0 to 100."""
 
-    reach: int
+    reference_reach: int
+    output_reach: int
     dots: list[tuple[Sentence, float, float]]
 
 
@@ -40,6 +43,7 @@ def render_report(findings: Findings, model: str, test: Sequence[str], langs: st
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"percent": percent, "counted": counted, "listed": listed, "f": format}
+    environment.filters["split_at_flags"] = _FLAG.split
     page = files("seqkit.analysis") / "page"
     script = (page / "sentences.js").read_text(encoding="utf-8")
     return environment.get_template("report.jinja").render(
@@ -82,6 +86,11 @@ def _scatter(sentences: Sequence[Sentence]) -> Scatter | None:
     errors = errors[:: math.ceil(len(errors) / _MOST_DOTS)]
     depths = -np.array([(s.reference_score, s.hypothesis_score) for s in errors], float).clip(-1e9, 0)
     # The few lowest scores are drawn at the edge, rather than squeezing all others into a corner.
-    reach = 2 * max(1, math.ceil(np.quantile(depths.max(axis=1), 0.98) / 2))
+    reach = np.ceil(np.quantile(depths, 0.99, axis=0)).clip(1)
+    reach[0] = reach.max()
     places = (100 * (1 - depths / reach)).clip(0).round(1).tolist()
-    return Scatter(reach, [(sentence, x, y) for sentence, (x, y) in zip(errors, places, strict=True)])
+    return Scatter(
+        int(reach[0]),
+        int(reach[1]),
+        [(sentence, x, y) for sentence, (x, y) in zip(errors, places, strict=True)],
+    )

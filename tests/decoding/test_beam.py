@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-from seqkit.decoding.beam import SpecialTokens, beam_search
+from seqkit.decoding.beam import SpecialTokens, beam_search, search_alphas
+from seqkit.decoding.forced import beam_score, forced_log_probs
 from seqkit.settings import Search
 
 END, PAD, WORDS = 0, 1, (2, 3, 4)
@@ -30,7 +31,7 @@ class Prefixes:
         return Prefixes([self.rows[row] for row in rows])
 
 
-def search(sentences, limit, table=random_table, calls=None, **options):
+def stepper(table, calls):
     def step(state, tokens):
         rows = [
             (sentence, (*fed, int(token))) for (sentence, fed), token in zip(state.rows, tokens, strict=True)
@@ -40,7 +41,15 @@ def search(sentences, limit, table=random_table, calls=None, **options):
         # Shifted, because a model's logits are not normalised.
         return torch.stack([table(sentence, fed[1:]) for sentence, fed in rows]).float() + 3, Prefixes(rows)
 
-    state = Prefixes([(sentence, ()) for sentence in sentences])
+    return step
+
+
+def start(sentences):
+    return Prefixes([(sentence, ()) for sentence in sentences])
+
+
+def search(sentences, limit, table=random_table, calls=None, **options):
+    step, state = stepper(table, calls), start(sentences)
     return beam_search(step, state, np.broadcast_to(limit, len(sentences)), SPECIAL, Search(**options))
 
 
@@ -157,3 +166,24 @@ def test_ending_by_itself_at_the_limit_is_not_a_cut_and_output_is_not_empty_by_d
 def test_a_hypothesis_with_every_token_banned_still_ends():
     [[best]] = search([0], 9, min_length=9, no_repeat_ngram=1)
     assert (sorted(best.tokens), best.cut) == ([2, 3, 4], True)
+
+
+@pytest.mark.parametrize("options", [{"prune": 0}, {"prune": 1}, {"prune": 2.5, "no_repeat_ngram": 2}])
+def test_searching_several_alphas_at_once_equals_searching_each_for_less_work(options):
+    alphas, limits, apart, together = [0, 0.5, 1, 2], np.arange(30) % 9 + 1, [], []
+    expected = [search(range(30), limits, calls=apart, alpha=alpha, **options) for alpha in alphas]
+    found = search_alphas(
+        stepper(random_table, together), start(range(30)), limits, SPECIAL, Search(**options), alphas
+    )
+    assert found == [list(winners) for winners in zip(*expected, strict=True)]
+    assert sum(together) < sum(apart) / 2
+
+
+def test_forced_scores_equal_the_table_and_a_shared_prefix_is_fed_once():
+    targets, calls = [[(2, 3, 4, END), (2, 3, END), (2, 3, END)], [(END,), (2, 2, END)]], []
+    found = forced_log_probs(stepper(random_table, calls), start([7, 8]), PAD, targets)
+    expected = [
+        rescore(n, target[:-1], 0.7) for n, group in zip([7, 8], targets, strict=True) for target in group
+    ]
+    assert [beam_score(row, 0.7) for group in found for row in group] == pytest.approx(expected, abs=1e-5)
+    assert calls == [2, 2, 2, 1]

@@ -6,8 +6,8 @@ const controls = Object.fromEntries(
 );
 const [rows, statusLine, more] = ["rows", "status", "more"].map((id) => document.getElementById(id));
 const PAGE = 40;
-// Beyond this many pairs of words, comparing two texts would stall the page.
-const MOST_PAIRS = 1e6;
+// Beyond this many pairs of characters, comparing two texts would stall the page.
+const MOST_PAIRS = 3e7;
 let chosen = [];
 let shown = 0;
 
@@ -34,7 +34,7 @@ const segments = (text) => Array.from(segmenter.segment(text), (part) => part.se
 
 /** `text`, with a mark on each run of words that is not in its longest common subsequence with `other`. */
 function differences(text, other, tone) {
-  if (text.length * other.length > 30 * MOST_PAIRS) return [text];
+  if (text.length * other.length > MOST_PAIRS) return [text];
   const parts = segments(text);
   const [ours, theirs] = [parts, segments(other)].map((all) => all.filter((part) => part.trim()));
   const common = Array.from({ length: ours.length + 1 }, () => new Uint16Array(theirs.length + 1));
