@@ -21,6 +21,8 @@ from seqkit.training.objective import Model, Objective
 _LAYER_DECAY = 0.9
 # New layers on a pretrained base that is being tuned learn this much faster than its top.
 _HEAD_FACTOR = 10.0
+# A word's row is in few batches, so it needs larger steps than the head.
+_TABLE_FACTOR = 5.0
 _KEPT_BYTES = 2 << 30
 
 
@@ -47,7 +49,7 @@ class SupervisedObjective(Objective[Model]):
                     return 1.0
                 block = re.search(r"\.blocks\.(\d+)\.", name)
                 return _LAYER_DECAY ** (base.config.stack.layers - (int(block[1]) + 1 if block else 0))
-        return _HEAD_FACTOR if bases else 1.0
+        return (_HEAD_FACTOR if bases else 1.0) * (_TABLE_FACTOR if name.endswith(".table") else 1.0)
 
     def dropping(self, examples: np.ndarray, seed: int) -> Dropping:
         return Dropping(seed, examples, self.recipe.dropout)

@@ -87,7 +87,7 @@ def recipe_for(
         # Wider models need smaller steps.
         learning_rate=min(1e-4 * (768 / width) ** 1.5, 5e-4) if width else 3e-4 if bases else 3e-3,
         weight_decay=0.01,
-        dropout=0.1 if width else 0.4,
+        dropout=0.1 if width else 0.3,
         muon=False,
         average=not width,
     ).overridden_by(job)
