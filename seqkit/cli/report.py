@@ -11,4 +11,7 @@ class Report(Protocol):
 
 
 def print_report(report: Report, as_json: bool) -> None:
-    print(json.dumps(report.as_dict()) if as_json else harmless(str(report)))
+    from seqkit.text.lines import write_lines
+
+    with write_lines(None) as write:
+        write([json.dumps(report.as_dict()) if as_json else harmless(str(report))])

@@ -42,7 +42,7 @@ class WandbRun:
             tags=settings.wandb_tags or None,
             job_type=kind,
             config={"kind": kind, **asdict(settings)} if kind else None,
-            dir=folder,
+            dir=folder.resolve(),  # The client's service may have been started in another folder.
             mode="offline" if keyless else None,
             id=run_id,
             resume="allow",

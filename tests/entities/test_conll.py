@@ -96,7 +96,7 @@ def test_columns_by_number_and_by_name(names, capsys):
     assert "several columns of tags, 3 is read" in capsys.readouterr().err
     assert names(rows, word_column="2", tag_column="4") == [("ann", "ORG")]
     assert names("raw lemma a b\n" + rows, word_column="lemma", tag_column="b") == [("ann", "ORG")]
-    with pytest.raises(InputError, match="no column '5'. Give --tag-column a number from 1 to 4"):
+    with pytest.raises(InputError, match=r"no column '5'. Give --tag-column a number from 1 to 4"):
         names(rows, tag_column="5")
 
 
@@ -116,7 +116,7 @@ def test_a_table_with_sentence_numbers(read):
 
 
 def test_numbers_for_tags_need_names(names):
-    with pytest.raises(InputError, match="line 1: the tag 1 is a number.*--tag-names"):
+    with pytest.raises(InputError, match=r"line 1: the tag 1 is a number.*--tag-names"):
         names("Ann 1\nran 0\n")
     assert names("Ann 1\nran 0\n", tag_names=["O", "B-PER"]) == [("Ann", "PER")]
 

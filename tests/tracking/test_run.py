@@ -86,6 +86,17 @@ def test_a_failure_to_start_does_not_stop_training(train_in_process):
     assert "Logging to W&B failed" in train_in_process("project", WANDB_API_KEY="too short").stderr
 
 
+def test_charts_are_logged_with_their_points(tmp_path, read_wandb):
+    with start(tmp_path, wandb="project") as run:
+        run.chart("shares", 1, "bar", ["verdict", "share"], [["search", 12]])
+        run.chart("widths", 1, "line", ["beam", "bleu"], [[1, 20], [4, 22]])
+    tables = read_wandb(tmp_path).tables
+    assert (tables["shares_table"]["data"], tables["widths_table"]["data"]) == (
+        [["search", 12]],
+        [[1, 20], [4, 22]],
+    )
+
+
 def test_the_key_is_saved_nowhere(tmp_path, train_in_process, read_wandb):
     train_in_process("project", WANDB_API_KEY=KEY, WANDB_MODE="offline")
     assert read_wandb(tmp_path / "out").config["wandb"] == "project"
