@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -109,8 +110,8 @@ class TfidfClassifier:
     def term_weights(self, texts: Sequence[Text], top: int | None, keywords: bool) -> list[list[Term]]:
         """The largest entries of each text's vector."""
         vectors = self.vectors(texts)
-        rows = (np.split(part, vectors.indptr[1:-1]) for part in (vectors.indices, vectors.data))
-        return [self._largest(*row, top, keywords) for row in zip(*rows, strict=True)][: len(texts)]
+        rows = (slice(start, stop) for start, stop in pairwise(vectors.indptr))
+        return [self._largest(vectors.indices[row], vectors.data[row], top, keywords) for row in rows]
 
     def strongest_terms(self, top: int, words_only: bool) -> dict[str, list[Term]]:
         columns = np.arange(len(self.coefficients))
