@@ -1,6 +1,5 @@
 """`seqkit classify` and `seqkit terms`."""
 
-import json
 from typing import Any
 
 from seqkit.errors import InputError
@@ -9,6 +8,7 @@ from seqkit.settings.classifying import Classify, Terms
 from seqkit.tasks.classifier import Classifier
 from seqkit.text.label_columns import PAIR_NAMES, TEXT_NAMES
 from seqkit.text.lines import write_lines
+from seqkit.text.table_output import json_line
 from seqkit.tracking.console import harmless
 from seqkit.workflows.streaming import Block, stream
 
@@ -57,7 +57,7 @@ def list_terms(job: Terms) -> None:
     strongest = Classifier.load(job.model).strongest_terms(job.top, characters=job.characters)
     with write_lines(None) as write:
         write(
-            json.dumps({"label": label, "terms": _weights(terms)}, ensure_ascii=False)
+            json_line({"label": label, "terms": _weights(terms)})
             if job.json
             else harmless(f"{' '.join(label.split())}: {', '.join(term.text for term in terms)}")
             for label, terms in strongest.items()
