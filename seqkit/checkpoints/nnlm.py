@@ -3,9 +3,13 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from seqkit import settings
+from seqkit.checkpoints.foreign import blaming_config
 from seqkit.checkpoints.weights import Weights, save_weights
+from seqkit.errors import InputError
 from seqkit.folder.model import read_config, write_config
 from seqkit.models.nnlm import NNLM, NNLMConfig
+from seqkit.settings.base import options
 from seqkit.text.words import Splitter
 from seqkit.vectors.folder import load_vocabulary, save_vocabulary
 
@@ -18,6 +22,17 @@ def save_nnlm(folder: Path, model: NNLM, words: list[str], splitter: Splitter) -
 
 def load_nnlm(folder: Path) -> tuple[NNLM, list[str], Splitter]:
     config = read_config(folder)
-    model = NNLM(NNLMConfig(**config["model"]))
-    Weights(folder).restore(model)
-    return model, *load_vocabulary(folder, config)
+    weights = Weights(folder)
+    with blaming_config(folder):
+        shape, (words, splitter) = NNLMConfig(**config["model"]), load_vocabulary(folder, config)
+        limits = options(settings.NNLM)
+        for name in "dim", "hidden", "window", "context":
+            try:
+                limits[name].checked(getattr(shape, name))
+            except InputError:
+                raise ValueError(f"{name} must be {limits[name].expected}") from None
+        if shape.words != len(words):
+            raise ValueError("it does not fit the list of words")
+        model = NNLM(shape)
+    weights.restore(model)
+    return model, words, splitter

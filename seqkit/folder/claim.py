@@ -24,9 +24,9 @@ def claim(
     """Lock `out` for a run and yield its run/ folder.
 
     `identity` holds whatever decides the result: settings and fingerprints of the data. A folder with a
-    checkpoint or a model is resumed if the identity is the same, and refused if not. A run that failed or
-    was killed before it saved either does not keep the folder from another. A run from before a setting existed counts
-    as having its value in `defaults`.
+    checkpoint or a model is resumed if the identity is the same, and refused if not. A run that ended
+    before it saved either does not keep others out. One from before a setting existed counts as having
+    its value in `defaults`.
     """
     out = Path(out)
     run = out / RUN
@@ -53,7 +53,7 @@ def claim(
         try:
             yield run
         except BaseException as error:
-            # After an interruption, the tokenizer and the W&B run are worth keeping. After a mistake, nothing is.
+            # The tokenizer and the W&B run are worth keeping after an interruption, but not after a mistake.
             prepared = {path.name for path in run.iterdir()} - {LOCK, RUN_SETTINGS}
             if not _occupied(out) and (isinstance(error, Exception) or not prepared):
                 for path in {*out.iterdir(), run} - (before - {run}):

@@ -16,6 +16,14 @@ RUN = "run"
 """The subfolder with the settings, the metrics log and the checkpoint of the training run."""
 RUN_SETTINGS = "settings.json"
 MAX_JSON_BYTES = 16 * 2**20
+# Entries at the top of our config.json that several kinds have, or that no config class checks.
+_ENTRY_TYPES: dict[str, Any] = {
+    "tokenizer": str,
+    "lowercase": bool,
+    "order": int,
+    "langs": str | None,
+    "pairs": bool | None,
+}
 _MODEL_FILE = re.compile(r"vocab\.txt|merges\.txt|.*\.(json|model|spm|safetensors|bin)")
 
 
@@ -42,6 +50,9 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has format {version}; this seqkit reads up to {FORMAT_VERSION}. Upgrade seqkit."
         )
+    for name, expected in _ENTRY_TYPES.items() if "format_version" in config else ():
+        if name in config and not isinstance(config[name], expected):
+            raise _damaged(path, f"{name} is {config[name]!r:.40}")
     return config
 
 
@@ -55,8 +66,8 @@ def _refuse_outside_links(folder: Path) -> None:
         in_hub_cache = "snapshots" in root.parts and "blobs" in target.parts
         if not (target.is_relative_to(root) or in_hub_cache):
             raise InputError(
-                f"{folder / path.relative_to(root)} is a link that leads out of the model's folder, to {target}.\n"
-                "If you trust it, put a copy of the file in its place, as `cp -rL` does."
+                f"{folder / path.relative_to(root)} is a link that leads out of the model's folder, to "
+                f"{target}.\nIf you trust it, put a copy of the file in its place, as `cp -rL` does."
             )
 
 

@@ -20,6 +20,7 @@ _TOKENS = {
     "tabs": r"[^\t\r\n]+",
     "pieces": r"[^ \n]+",
 }
+TOKENIZERS = tuple(_TOKENS)
 _HAN = regex.compile(r"\p{Han}+")
 # A whole grapheme, so that an emoji keeps its modifiers.
 _SYMBOL = regex.compile(r"(?=[^\w\s])\X")

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqkit.errors import InputError
 from seqkit.kernels.cpu.word_index import LINE_END, WordIndex
-from seqkit.text.lines import read_text
+from seqkit.text.lines import LONGEST_LINE, read_text
 from seqkit.text.words import Splitter
 from seqkit.tracking.progress import Progress
 from seqkit.vectors.spool import Spool
@@ -100,8 +100,15 @@ def _blocks(files: Sequence[str | Path], encoding: str, separator: str) -> Itera
     """Text that ends with a line or, inside a very long one, with a `separator` between words."""
     waiting: list[str] = []
     for file in files:
+        lines = 0
         for text, _ in read_text(file, encoding):
+            lines += text.count("\n")
             if cut := text.rfind("\n") + 1 or text.rfind(separator) + 1:
                 yield "".join([*waiting, text[:cut]])
                 waiting = []
             waiting.append(text[cut:])
+            if sum(map(len, waiting)) > LONGEST_LINE:
+                raise InputError(
+                    f"{file}, line {lines + 1}: over {LONGEST_LINE:,} characters without {separator!r} or a "
+                    "line break. Break it up."
+                )

@@ -63,7 +63,8 @@ def read_vectors(path: Path, encoding: str = "utf-8") -> tuple[list[str], np.nda
         numbers += block
         if header and len(spellings) > int(header[1]):
             raise InputError(
-                f"{path} has more than the {int(header[1]):,} rows that its first line promises. Correct that line."
+                f"{path} has more than the {int(header[1]):,} rows that its first line promises. "
+                "Correct that line."
             )
     if header and len(spellings) < int(header[1]):
         raise InputError(

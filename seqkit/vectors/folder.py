@@ -12,7 +12,7 @@ from seqkit.folder.atomic import replacing
 from seqkit.folder.model import read_config
 from seqkit.text.subwords import SUBWORDS, Subwords, save_subwords
 from seqkit.text.tokenizer_files import reading
-from seqkit.text.words import Splitter
+from seqkit.text.words import TOKENIZERS, Splitter
 from seqkit.vectors.files import ENDINGS
 
 _KINDS = ("word2vec", "glove", "nnlm", "vectors")
@@ -38,6 +38,10 @@ def save_vocabulary(folder: Path, words: list[str], splitter: Splitter) -> dict[
 def load_vocabulary(folder: Path, config: dict[str, Any]) -> tuple[list[str], Splitter]:
     with reading(folder / _WORDS) as file:
         words = json.loads(file.read_bytes())
+    if not (isinstance(words, list) and set(map(type, words)) <= {str}):
+        raise InputError(f"{folder / _WORDS} is damaged: it is not a list of words. Copy the model again.")
+    if config["tokenizer"] not in TOKENIZERS:
+        raise InputError(f"{folder} needs the tokenizer {config['tokenizer']!r:.40}. Upgrade seqkit.")
     subwords = Subwords.load(folder / SUBWORDS) if config["tokenizer"] == "pieces" else None
     return words, Splitter(config["tokenizer"], config["lowercase"], subwords)
 

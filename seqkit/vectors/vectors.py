@@ -83,6 +83,10 @@ class Vectors:
         try:
             words, splitter = load_vocabulary(path, config)
             lengths = config.get("ngrams")
+            if lengths and lengths not in [
+                [low, high] for high in range(1, 33) for low in range(1, high + 1)
+            ]:
+                raise InputError(f"{path} is damaged: ngrams is {lengths!r:.40}. Copy it again.")
             ngrams = Ngrams(lengths[0], lengths[1], tensors["ngrams"]) if lengths else None
             matrix, outputs = tensors["vectors"], tensors.get("outputs")
         except KeyError as error:

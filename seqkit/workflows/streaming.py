@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,12 +18,10 @@ from seqkit.settings.streams import Piped
 from seqkit.text.fingerprint import file_states, fingerprint
 from seqkit.text.lines import COMPRESSED_ENDINGS, input_name, is_regular_file, write_bytes
 from seqkit.text.records import Columns, Record, read_records
+from seqkit.text.table_output import json_line
 from seqkit.text.tables import TABLE_ENDINGS, endings
 from seqkit.tracking.console import notice
 from seqkit.tracking.progress import Progress
-
-# JSON allows these raw, but a terminal would obey the controls, and splitlines would break the line.
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
 
 @dataclass(frozen=True)
@@ -171,6 +168,4 @@ def _line(result: str | Mapping[str, Any], record: Record, echo: str | None) -> 
             while name in result or name in given or name in kept:
                 name = f"input_{name}"
         kept[name] = value
-    text = json.dumps({**kept, **result}, ensure_ascii=False)
-    is_safe = text.isascii() and "\x7f" not in text
-    return (text if is_safe else _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)) + "\n"
+    return json_line({**kept, **result}) + "\n"

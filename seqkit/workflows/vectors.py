@@ -1,6 +1,5 @@
 """The commands that use static vectors: queries, maps and conversion."""
 
-import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from seqkit import settings
 from seqkit.errors import InputError
 from seqkit.text.lines import input_name, write_lines
+from seqkit.text.table_output import json_line
 from seqkit.vectors.vectors import Neighbour, Vectors
 from seqkit.workflows.streaming import Block, stream
 
@@ -34,7 +34,7 @@ def _answer(
     if given:
         with write_lines(job.output) as write:
             results = _results(given, ask, job.json)
-            write(r if isinstance(r, str) else json.dumps(r, ensure_ascii=False) for r in results)
+            write(r if isinstance(r, str) else json_line(r) for r in results)
         return
 
     def answer(block: Block) -> list[str | dict[str, Any]]:

@@ -48,7 +48,7 @@ def use(old, name):
     [
         ("embed --model glove --input {}", b"ok\n", b"a", "line 2: longer than the limit of 10,000,000"),
         ("train gpt --train {} --out {}.out", b"", b"a", "line 1: longer than the limit of 134,217,728"),
-        ("train glove --train {} --out {}.out", b"", b"a", "line 1: "),
+        ("train glove --train {} --out {}.out", b"", b"a", "line 1: over 134,217,728 characters"),
         (
             "embed --model glove --text-column text --input {}",
             b'text,n\n"',

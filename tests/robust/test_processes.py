@@ -108,8 +108,8 @@ def test_two_torchrun_nodes_share_one_tokenizer_and_one_wandb_run(
     command, line_for, tmp_path, port, read_wandb
 ):
     line = line_for(NEW_GPT)
-    launch = f"-m torch.distributed.run --nnodes 2 --master-addr 127.0.0.1 --local-addr 127.0.0.1 --master-port {port}"
-    job = f"-m seqkit {line} --wandb tests --out {tmp_path / 'two'}"
+    launch = "-m torch.distributed.run --nnodes 2 --master-addr 127.0.0.1 --local-addr 127.0.0.1"
+    job = f"--master-port {port} -m seqkit {line} --wandb tests --out {tmp_path / 'two'}"
     environment = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
     nodes = [
         subprocess.Popen([sys.executable, *f"{launch} --node-rank {rank} {job}".split()], env=environment)
