@@ -156,6 +156,7 @@ def test_a_timed_run_resumes_with_the_time_that_is_left_and_in_its_wandb_run(
     command, tmp_path, monkeypatch, read_wandb
 ):
     line = f"train gpt --train train.en --base gpt --minutes 10 --wandb tests --out {tmp_path / 'out'}"
+    monkeypatch.setenv("WANDB_API_KEY", key := "5ec2e7" * 6 + "abcd")  # The suite stays offline.
     now, working = [0.0], Objective.set_gradients
     for module in "training.schedule", "workflows.train":
         monkeypatch.setattr(f"seqkit.{module}.time", type("Time", (), {"monotonic": lambda: now[0]}))
@@ -168,6 +169,7 @@ def test_a_timed_run_resumes_with_the_time_that_is_left_and_in_its_wandb_run(
     with monkeypatch.context() as patch:
         interrupt_at(patch, 7)
         assert command(line).status == 130
+    assert key.encode() not in (tmp_path / "out/run/checkpoint.pt").read_bytes()
     assert "Trained for 10 steps" in command(line).stderr
     first, second = read_wandb(tmp_path / "out").runs
     assert first.run_id == second.run_id
