@@ -5,7 +5,7 @@ again at the next step, so a beam of 1 is greedy search.
 """
 
 from bisect import insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol, Self, TypeVar
@@ -30,6 +30,9 @@ Step = Callable[[State, np.ndarray], tuple[Tensor, State]]
 
 # Stands in for `best_tokens`, given the logits, the banned tokens, each row's sentence and the length so far.
 Pick = Callable[[Tensor, np.ndarray, np.ndarray, int], Best]
+
+# From a hypothesis's tokens to its text. Different subwords can spell the same one.
+Spell = Callable[[tuple[int, ...]], Hashable]
 
 
 class SpecialTokens(NamedTuple):
@@ -68,13 +71,14 @@ def beam_search(
     search: Search,
     pick: Pick | None = None,
     watch: Callable[[Round], None] | None = None,
+    spell: Spell = tuple,
 ) -> list[list[Hypothesis]]:
-    """Up to `search.n_best` hypotheses for each row of `state`, best first.
+    """Up to `search.n_best` hypotheses of different spelling for each row of `state`, best first.
 
     `limits` is `(sentences,)`: the most tokens before the end token. Banning a token leaves the other
     probabilities as they are, so a score is always the model's own. `watch` sees the search for the winner.
     """
-    run = partial(_search, step, state, limits, special, [search.alpha])
+    run = partial(_search, step, state, limits, special, [search.alpha], spell=spell)
     if not search.prune or search.n_best == 1:
         return run(search, [[] for _ in limits], pick, watch)
     # Pruning discards the runners-up. A second search finds them below the winner, which is
@@ -116,6 +120,7 @@ def _search(
     finished: list[list[Hypothesis]],
     pick: Pick | None = None,
     watch: Callable[[Round], None] | None = None,
+    spell: Spell = tuple,
 ) -> list[list[Hypothesis]]:
     """Fill up each list in `finished`, after any hypothesis that is in it already.
 
@@ -149,12 +154,9 @@ def _search(
 
         for row in np.flatnonzero((tokens == special.end) & ~pruned):
             sentence, score = sentences[row], float(sums[row] / norms[row])
-            found, ended = finished[sentence], tuple(history[parents[row]].tolist())
-            if score <= ceilings[sentence] and all(other.tokens != ended for other in found):
-                insort(found, Hypothesis(ended, score, bool(cut[nodes[row]])), key=lambda other: -other.score)
-                del found[search.n_best :]
-                if len(found) == search.n_best:
-                    to_beat[sentence] = found[-1].score
+            if to_beat[sentence] < score <= ceilings[sentence]:
+                ended = Hypothesis(tuple(history[parents[row]].tolist()), score, bool(cut[nodes[row]]))
+                to_beat[sentence] = _admit(finished[sentence], ended, search.n_best, spell)
 
         # Sums only fall, so the most a hypothesis can score is its sum over the longest length allowed.
         ceiling = sums / (limits[sentences] + 1.0) ** powers[sentences]
@@ -169,6 +171,16 @@ def _search(
             values[live] for values in (nodes, sentences, sums, tokens, history)
         )
     return finished
+
+
+def _admit(found: list[Hypothesis], ended: Hypothesis, count: int, spell: Spell) -> float:
+    """Add `ended` to the `count` best, of which no two are spelt alike. Returns the score now needed."""
+    insort(found, ended, key=lambda other: -other.score)
+    if count > 1:
+        for worse in [n for n, other in enumerate(found) if spell(other.tokens) == spell(ended.tokens)][1:]:
+            del found[worse]
+    del found[count:]
+    return found[-1].score if len(found) == count else -np.inf
 
 
 def banned_tokens(history: np.ndarray, special: SpecialTokens, search: Search) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A translator's model, frozen for one device and precision. It works on one batch of token ids."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,6 @@ from seqkit.settings import Search
 
 Ids = Sequence[int]
 
-DAMAGED = "The model's scores are not numbers. Its weights are damaged, or try --precision fp32."
-
 
 class Start(NamedTuple):
     """Where decoding begins: the state has a row for each source."""
@@ -33,7 +31,7 @@ class TranslationModel:
     """It needs only `config`, `start` and `step` of a model. Calls share no state."""
 
     def __init__(self, parts: TranslatorParts, device: torch.device, precision: str) -> None:
-        self.config, self.device = parts.model.config, device
+        self.config, self.device, self._tokenizer = parts.model.config, device, parts.tokenizer
         self._dtype = activation_type(precision, device)
         self.is_fp32 = self._dtype == torch.float32 and precision != "int8"
         self._model = freeze(parts.model, device, self._dtype, int8=precision == "int8")
@@ -47,9 +45,10 @@ class TranslationModel:
         return Start(state, SpecialTokens(config.start_id, config.end_id, config.banned_ids))
 
     def search(self, sources: Sequence[Ids], search: Search) -> list[list[Hypothesis]]:
-        """Each source's `search.n_best` hypotheses, best first."""
+        """Each source's `search.n_best` hypotheses of different text, best first."""
         state, limits, special = self._start_search(sources, search)
-        return _checked(beam_search(self._model.step, state, limits, special, search))
+        spell = cache(lambda tokens: self._tokenizer.decode([tokens])[0])
+        return _checked(beam_search(self._model.step, state, limits, special, search, spell=spell))
 
     def search_following(
         self, sources: Sequence[Ids], references: Sequence[Ids], search: Search
@@ -100,5 +99,7 @@ class TranslationModel:
 
 def _checked(found: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
     if not all(found):
-        raise InputError(DAMAGED)
+        raise InputError(
+            "The model's scores are not numbers. Its weights are damaged, or try --precision fp32."
+        )
     return found

@@ -187,3 +187,18 @@ def test_forced_scores_equal_the_table_and_a_shared_prefix_is_fed_once():
     ]
     assert [beam_score(row, 0.7) for group in found for row in group] == pytest.approx(expected, abs=1e-5)
     assert calls == [2, 2, 2, 1]
+
+
+def test_the_n_best_are_the_best_way_to_spell_each_of_n_different_texts():
+    def spell(tokens):
+        return tuple(min(token, 3) for token in tokens)
+
+    options = Search(beam=128, n_best=6, prune=0)
+    found = beam_search(
+        stepper(random_table, None), start(range(10)), np.full(10, 4), SPECIAL, options, spell=spell
+    )
+    for sentence, ranked in enumerate(tokens_of(found)):
+        firsts = {}
+        for tokens in brute_force(sentence, range(1, 5), 0.7):
+            firsts.setdefault(spell(tokens), tokens)
+        assert ranked == list(firsts.values())[:6]
