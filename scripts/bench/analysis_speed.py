@@ -76,9 +76,7 @@ def main():
         if "page" in options.parts:
             test, report = first_lines(options.data, "page", folder), folder / "page" / "report.html"
             seqkit("analyze", *model, "--test", *test, "--out", report.parent, *QUICK)
-            print(
-                f"3,000 lines of news: {report.stat().st_size / 1e6:.1f} MB, open in {time_page(report):.2f} s"
-            )
+            print(f"3,000 lines: {report.stat().st_size / 1e6:.1f} MB, open in {time_page(report):.2f} s")
 
 
 if __name__ == "__main__":

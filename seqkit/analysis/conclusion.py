@@ -75,6 +75,11 @@ def _verdicts(findings: Findings) -> Iterator[str]:
             f"In {pruned:,} of the search errors the reference fell beyond the margin of "
             f"--prune {findings.setting.prune:g}, so a wider beam alone would not have kept it."
         )
+    if forbidden := losses.get("forbidden"):
+        yield (
+            f"In {forbidden:,} of the search errors no beam could have kept the reference: a length limit "
+            "or a ban ruled it out. See --max-length, --min-length and --no-repeat-ngram."
+        )
     for reason, lines in findings.left_out.items():
         yield f"Left out of the shares ({reason}): line{'s' * (len(lines) > 1)} {listed(lines)}."
 

@@ -22,7 +22,7 @@ from seqkit.analysis.sentences import LOSSES, Sentence
 
 # More dots than this hide each other, and slow the page down.
 _MOST_DOTS = 3000
-_FLAG = re.compile(r"(--[a-z]+(?: \d+(?:\.\d+)?)?)")
+_FLAG = re.compile(r"(--[a-z-]+(?: \d+(?:\.\d+)?)?)")
 
 
 class Scatter(NamedTuple):
@@ -87,7 +87,7 @@ def _scatter(sentences: Sequence[Sentence]) -> Scatter | None:
     depths = -np.array([(s.reference_score, s.hypothesis_score) for s in errors], float).clip(-1e9, 0)
     # The few lowest scores are drawn at the edge, rather than squeezing all others into a corner.
     reach = np.ceil(np.quantile(depths, 0.99, axis=0)).clip(1)
-    reach[0] = reach.max()
+    reach[0] = reach[0].clip(reach[1], 5 * reach[1])
     places = (100 * (1 - depths / reach)).clip(0).round(1).tolist()
     return Scatter(
         int(reach[0]),

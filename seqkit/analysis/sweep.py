@@ -67,7 +67,7 @@ def sweep(
     widths = dict.fromkeys([*((beam, job.prune) for beam in beams), (beams[-1], 0.0)])
     chosen, outputs, seconds = [parts[number][0] for number in numbers], {}, {}
     for place, (beam, prune) in enumerate(widths, 1):
-        label = f"Sweep {place}/{len(widths)}, beam {beam}"
+        label = f"Sweep {place}/{len(widths)}, beam {beam}" + ", no pruning" * (not prune)
         began = perf_counter()
         found = _translate(translator, replace(job.search, beam=beam, prune=prune), alphas, chosen, label)
         seconds[beam, prune] = perf_counter() - began

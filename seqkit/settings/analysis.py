@@ -37,7 +37,8 @@ class Analyze(Tracked, Scoring, Translating, Parallel):
     sweep_lines: Annotated[int, Range(1, 10**9)] = 1000
     """The sweep takes a random sample of this many lines, if there are more."""
     wide_beam: Annotated[int | None, Range(0, WIDEST_BEAM)] = None
-    """Width of the unpruned search that looks for higher scores. 0 skips it. Default: 8 times --beam."""
+    """Width of the unpruned search that looks for higher scores. 0 skips it. Default: 8 times --beam,
+    and at least 32."""
     wide_lines: Annotated[int | None, Range(1, 10**9)] = None
     """The wide beam takes a random sample of this many lines. Default: a tenth of them, at least 50."""
     details: Annotated[int, Range(0, 1000)] = 20
@@ -66,4 +67,4 @@ class Analyze(Tracked, Scoring, Translating, Parallel):
 
     @property
     def wide_width(self) -> int:
-        return min(8 * self.beam, WIDEST_BEAM) if self.wide_beam is None else self.wide_beam
+        return min(8 * max(4, self.beam), WIDEST_BEAM) if self.wide_beam is None else self.wide_beam

@@ -105,6 +105,7 @@ def test_a_search_error_names_what_lost_the_reference(analyze_table, options, re
     assert ("a wider beam alone would not" in result.conclusion.points["Verdicts"]) == (
         reason in ("pruned", "both")
     )
+    assert ("no beam could have" in result.conclusion.points["Verdicts"]) == (reason == "forbidden")
 
 
 def test_a_reference_that_lost_fairly_is_not_blamed_on_the_beam(analyze_table):
