@@ -29,6 +29,7 @@ def load_allennlp(path: Path) -> BiLM:
     config = _config(options)
     try:
         with h5py.File(weights, "r") as file:
+            _refuse_outside_data(file, weights)
 
             def take(name: str, *shape: int) -> Tensor:
                 stored = file.get(name)
@@ -60,6 +61,19 @@ def load_allennlp(path: Path) -> BiLM:
     model = BiLM(config)
     model.load_state_dict(tensors)
     return model
+
+
+def _refuse_outside_data(file: h5py.File, weights: Path) -> None:
+    """HDF5 has three ways to take a tensor's bytes from any other file on the machine."""
+
+    def outside(name: str, link: Any) -> str | None:
+        if isinstance(link, h5py.ExternalLink):
+            return name
+        stored = file[name] if isinstance(link, h5py.HardLink) else None
+        return name if isinstance(stored, h5py.Dataset) and (stored.external or stored.is_virtual) else None
+
+    if name := file.visititems_links(outside):
+        raise InputError(f"{weights}: {name} refers to another file. Use the weights as published.")
 
 
 def _weights_in(folder: Path) -> Path:

@@ -45,10 +45,11 @@ def claim(
         if _occupied(out):
             _refuse_other_identity(out, record, json.loads(json.dumps(defaults or {})))
         elif not _has_identity(run, record):
-            _clear(run)
+            _clear(out)
             write_json(run / RUN_SETTINGS, record)
-        for leftover in [*out.glob(f"{TEMPORARY_PREFIX}*"), *out.glob(f"*/{TEMPORARY_PREFIX}*")]:
-            _remove(leftover)
+        for depth in "", "*/", "base-*/*/":
+            for leftover in list(out.glob(f"{depth}{TEMPORARY_PREFIX}*")):
+                _remove(leftover)
         before = set(out.iterdir())
         try:
             yield run
@@ -113,8 +114,14 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 24 else text[:21] + "..."
 
 
-def _clear(run: Path) -> None:
-    for path in run.iterdir():
+def _clear(out: Path) -> None:
+    """Remove what a killed run of other settings left, which could pass for parts of the next model."""
+    parts = [
+        path
+        for pattern in ("base-[0-9]", "subwords.model", "tokenizer.json", "vocab.txt")
+        for path in out.glob(pattern)
+    ]
+    for path in [*parts, *(out / RUN).iterdir()]:
         if path.name != LOCK:
             _remove(path)
 

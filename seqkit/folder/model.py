@@ -41,7 +41,7 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} is not a model: it has no {CONFIG}. Give the --out folder of a training run."
         )
-    _refuse_outside_links(Path(folder))
+    _refuse_outside_links(Path(folder), "*")
     config = read_json(path)
     version = config.get("format_version", FORMAT_VERSION)
     if type(version) is not int or version < 1:
@@ -50,17 +50,21 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has format {version}; this seqkit reads up to {FORMAT_VERSION}. Upgrade seqkit."
         )
-    for name, expected in _ENTRY_TYPES.items() if "format_version" in config else ():
+    if "format_version" not in config:
+        return config
+    for pattern in "*/*", "base-*/*/*":  # Only our own models have parts in subfolders.
+        _refuse_outside_links(Path(folder), pattern)
+    for name, expected in _ENTRY_TYPES.items():
         if name in config and not isinstance(config[name], expected):
             raise _damaged(path, f"{name} is {config[name]!r:.40}")
     return config
 
 
-def _refuse_outside_links(folder: Path) -> None:
+def _refuse_outside_links(folder: Path, pattern: str) -> None:
     """A link in a stranger's model could pass one of the user's files off as, say, its vocabulary."""
     root = folder.resolve()
-    for path in [*root.iterdir(), *root.glob("*/*")]:
-        if not _MODEL_FILE.fullmatch(path.name) or path.parent.name == RUN:
+    for path in root.glob(pattern):
+        if not _MODEL_FILE.fullmatch(path.name) or path.parent == root / RUN:
             continue
         target = Path(os.path.realpath(path))
         in_hub_cache = "snapshots" in root.parts and "blobs" in target.parts

@@ -23,7 +23,7 @@ from seqkit.kernels.hardware import choose_device
 from seqkit.settings import NeuralTraining
 
 # The others wait while the first process tokenizes or validates. A dead one is noticed at once.
-LONGEST_WAIT = timedelta(days=2)
+_LONGEST_WAIT = timedelta(days=2)
 # Where the others are waiting for the first process's word, if they are.
 _waiting_rooms: list[Any] = []
 
@@ -58,15 +58,15 @@ def taking_turns(job: NeuralTraining) -> Iterator[bool]:
     So the first one claims the folder and learns the tokenizer alone, as it does with --devices. If it finds
     the run finished or refuses it, the others leave too.
     """
-    if not (launcher := _launcher()) or distributed.is_initialized():
+    if not (launcher := _launcher()) or launcher[0].world_size() == 1 or distributed.is_initialized():
         yield True
         return
     environment = launcher[0]
     os.environ.update(MASTER_ADDR=environment.main_address, MASTER_PORT=str(environment.main_port))
     backend = "nccl" if placement(job)["accelerator"] == "cuda" else "gloo"
     rank, size = environment.global_rank(), environment.world_size()
-    distributed.init_process_group(backend, rank=rank, world_size=size, timeout=LONGEST_WAIT)
-    room = distributed.new_group(backend="gloo", timeout=LONGEST_WAIT)
+    distributed.init_process_group(backend, rank=rank, world_size=size, timeout=_LONGEST_WAIT)
+    room = distributed.new_group(backend="gloo", timeout=_LONGEST_WAIT)
     described: list[Any] = [None] * size
     distributed.all_gather_object(described, str([job.out, job.identity()]), room)
     try:
@@ -100,10 +100,10 @@ def _agree(room: Any, value: bool) -> bool:
 
 
 def _launcher() -> tuple[ClusterEnvironment, int, int] | None:
-    """The launcher that started several processes for this run, its nodes, and the processes on each."""
+    """The launcher that started this run's processes, its nodes, and the processes on each."""
     if TorchElasticEnvironment.detect():
         size, each = int(os.environ["WORLD_SIZE"]), int(os.environ["LOCAL_WORLD_SIZE"])
-        return (TorchElasticEnvironment(), size // each, each) if size > 1 else None
+        return TorchElasticEnvironment(), size // each, each
     # A batch script has SLURM_NTASKS too, though it is one process. Only srun sets these.
     size = int(os.environ.get("SLURM_STEP_NUM_TASKS", "1"))
     if size == 1:

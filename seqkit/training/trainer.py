@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from lightning import Trainer
-from lightning.pytorch.strategies import DDPStrategy
 
 from seqkit.folder.model import RUN
 from seqkit.folder.saving import exit_for
@@ -19,7 +18,7 @@ from seqkit.tracking.progress import Progress
 from seqkit.tracking.run import Run
 from seqkit.training.monitor import Monitor
 from seqkit.training.objective import Objective
-from seqkit.training.processes import LONGEST_WAIT, is_first_process, placement, release_others
+from seqkit.training.processes import is_first_process, placement, release_others
 from seqkit.training.resuming import CHECKPOINT, Checkpointing
 
 
@@ -67,10 +66,8 @@ def fit(objective: Objective[Any], run: Run, started: float) -> None:
 def _trainer(objective: Objective[Any], monitor: Monitor, checkpointing: Checkpointing) -> Trainer:
     where = placement(objective.settings)
     where["plugins"].append(checkpointing.files)
-    several = objective.settings.devices > 1 or torch.distributed.is_initialized()
     return Trainer(
         **where,
-        strategy=DDPStrategy(timeout=LONGEST_WAIT) if several else "auto",
         callbacks=[monitor, checkpointing],
         default_root_dir=Path(objective.settings.out, RUN),
         max_epochs=-1,

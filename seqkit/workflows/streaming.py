@@ -5,10 +5,10 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from seqkit import __version__
 from seqkit.errors import InputError, LineError
 from seqkit.folder.atomic import replacing
 from seqkit.folder.hub import locate
@@ -155,7 +155,7 @@ def _stamp(job: Piped) -> str:
     given = job.identity()["model"]
     models = given if isinstance(given, list) else [given]
     states = [file_states(Path(model) if Path(model).exists() else locate(model)) for model in models]
-    described = [version("seqkit"), type(job).__name__, job.identity(), fingerprint([str(job.input)]), states]
+    described = [__version__, type(job).__name__, job.identity(), fingerprint([str(job.input)]), states]
     return hashlib.sha256(json.dumps(described, default=str).encode()).hexdigest()
 
 

@@ -129,3 +129,21 @@ def test_damaged_weights_are_refused(copy):
     weights.write_bytes(weights.read_bytes()[:100_000])
     with pytest.raises(InputError, match=r"lm_weights\.hdf5 is cut short"):
         load_elmo_encoder(weights)
+
+
+@pytest.mark.parametrize("way", ["link", "storage", "virtual"])
+def test_weights_are_never_taken_from_another_file(copy, tmp_path, way):
+    weights, name, other = copy / "lm_weights.hdf5", "CNN_proj/b_proj", str(tmp_path / "other.hdf5")
+    with h5py.File(weights, "r+") as file, h5py.File(other, "w") as outside:
+        outside["bias"] = bias = file[name][:]
+        del file[name]
+        if way == "link":
+            file[name] = h5py.ExternalLink(other, "bias")
+        elif way == "storage":
+            file.create_dataset(name, bias.shape, bias.dtype, external=other)
+        else:
+            layout = h5py.VirtualLayout(bias.shape, bias.dtype)
+            layout[:] = h5py.VirtualSource(outside["bias"])
+            file.create_virtual_dataset(name, layout)
+    with pytest.raises(InputError, match="b_proj refers to another file"):
+        load_elmo_encoder(weights)

@@ -213,9 +213,10 @@ def test_training_does_not_wait_for_the_disk_but_hears_of_its_failure(tmp_path, 
 def test_what_a_run_prepared_before_its_first_checkpoint_serves_only_that_run(tmp_path, seed, kept):
     with pytest.raises(KeyboardInterrupt), claim(tmp_path, "gpt", {"seed": 1}) as run:
         (run / "subwords.model").touch()
+        (tmp_path / "base-1").mkdir()
         raise KeyboardInterrupt
     with claim(tmp_path, "gpt", {"seed": seed}) as run:
-        assert (run / "subwords.model").exists() == kept
+        assert (run / "subwords.model").exists() == (tmp_path / "base-1").exists() == kept
 
 
 def test_a_setting_that_is_newer_than_a_run_counts_as_its_default(tmp_path):
