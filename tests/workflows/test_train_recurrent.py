@@ -130,5 +130,5 @@ def test_word_vectors_and_elmo_serve_as_bases_and_a_masked_lm_is_refused(corpus,
     assert 0 < moved.sum() < len(moved)
     assert trained("both", "v.txt", "elmo", steps=2).feature_projection.weight.any()
     assert len(Translator.load(tmp_path / "both", threads=1).translate(lines[:2], max_length=3)) == 2
-    with pytest.raises(InputError, match="would replace the BiLSTM encoder"):
+    with pytest.raises(InputError, match="is a masked LM, which would replace the BiLSTM"):
         trained("refused", "mlm")
