@@ -10,6 +10,22 @@ from seqkit.analysis.findings import Findings
 from seqkit.tracking.console import harmless
 
 _WIDTH = 100
+_SUMMARY = (
+    "conclusion",
+    "shares",
+    "losses",
+    "flags",
+    "left_out",
+    "setting",
+    "by_length",
+    "by_frequency",
+    "wide",
+    "sweep",
+    "confirmation",
+    "training",
+    "bleu_without_leaks",
+    "comparison",
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -22,12 +38,8 @@ class Analysis(Findings):
 
     def as_dict(self) -> dict[str, Any]:
         """All but the sentences, which are in sentences.jsonl."""
-        names = "conclusion shares losses flags left_out setting by_length by_frequency wide confirmation"
-        parts = {
-            name: getattr(self, name) for name in f"{names} training bleu_without_leaks comparison".split()
-        }
-        sweep = self.sweep and vars(self.sweep) | {"recommended": self.sweep.recommended}
-        return self.score.as_dict() | _plain(parts | {"sweep": sweep, "report": str(self.report)})
+        parts = {name: _plain(getattr(self, name)) for name in _SUMMARY}
+        return self.score.as_dict() | parts | {"report": str(self.report)}
 
     def __str__(self) -> str:
         headline, points = self.conclusion

@@ -1,7 +1,7 @@
 """Trying other beam widths and alphas, and telling which differences are significant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from seqkit.analysis.stages import sample, stage
 from seqkit.decoding.beam import Hypothesis
-from seqkit.metrics.significance import paired_bootstrap, significant
+from seqkit.metrics.significance import LEVEL, paired_bootstrap, significant
 from seqkit.metrics.translation import Scorer
 from seqkit.settings import Search
 from seqkit.settings.analysis import Analyze
@@ -38,19 +38,13 @@ class Trial(NamedTuple):
     """It differs from the current setting, allowing for the number of trials."""
 
 
-@dataclass(frozen=True)
-class Sweep:
+class Sweep(NamedTuple):
     trials: list[Trial]
     current: Trial
+    recommended: Trial | None
     lines: int
     sampled: bool
     tuned_on_test: bool
-
-    @property
-    def recommended(self) -> Trial | None:
-        """The best trial that is significantly better than the current one. Of equals, the narrowest."""
-        better = [trial for trial in self.trials if trial.significant and trial.bleu > self.current.bleu]
-        return max(better, key=lambda trial: trial.bleu, default=None)
 
 
 def sweep(
@@ -85,7 +79,15 @@ def sweep(
     )
     current = Setting(job.beam, job.prune, job.alpha)
     trials = _trials(scorer, texts, current, seconds)
-    return Sweep(list(trials.values()), trials[current], len(numbers), len(numbers) < len(fit), not job.valid)
+    better = [trial for trial in trials.values() if trial.significant and trial.bleu > trials[current].bleu]
+    return Sweep(
+        trials=list(trials.values()),
+        current=trials[current],
+        recommended=_cheapest_of_the_best(scorer, texts, better) if better else None,
+        lines=len(numbers),
+        sampled=len(numbers) < len(fit),
+        tuned_on_test=not job.valid,
+    )
 
 
 def _translate(
@@ -113,3 +115,11 @@ def _trials(
         score, test = scorer.score(output, chrf=False), tests.get(setting, (1.0, False))
         trials[setting] = Trial(setting, score.bleu, score.length_ratio, seconds[setting[:2]], *test)
     return trials
+
+
+def _cheapest_of_the_best(scorer: Scorer, texts: dict[Setting, list[str]], trials: list[Trial]) -> Trial:
+    """A wider or unpruned search is worth its time only if it is significantly better again."""
+    best = max(trials, key=lambda trial: trial.bleu)
+    tests = paired_bootstrap(scorer, "bleu", texts[best.setting], [texts[trial.setting] for trial in trials])
+    as_good = [trial for trial, test in zip(trials, tests, strict=True) if test.p_value > LEVEL]
+    return min(as_good, key=lambda trial: (trial.setting.beam, not trial.setting.prune, -trial.bleu))

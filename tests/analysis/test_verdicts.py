@@ -208,3 +208,13 @@ def test_a_gain_on_one_line_or_on_few_lines_is_not_recommended(analyze_table, so
     sweep = analyze_table(half_slow, [HALF_SLOW[n] for n in sources], sources, **SWEEP).sweep
     assert max(trial.bleu for trial in sweep.trials) > sweep.current.bleu
     assert sweep.recommended is None
+
+
+def test_a_costlier_search_that_gains_one_more_line_is_not_the_one_recommended(analyze_table):
+    def table(number, text):
+        return GARDEN_PATH(number, text) if number == 2 else half_slow(number, text)
+
+    sources, references = [0, 2] * 40 + [1], ["c c c c c", "b c"] * 40 + [TWELVE]
+    sweep = analyze_table(table, references, sources, beam=1, **SWEEP).sweep
+    assert max(sweep.trials, key=lambda trial: trial.bleu).setting == (4, 0, 1)
+    assert sweep.recommended.setting[:2] == (4, 2.5)
