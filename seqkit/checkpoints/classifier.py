@@ -37,7 +37,11 @@ def load_classifier(name: str | Path) -> ClassifierModel:
     with blaming_config(folder):
         if "kind" not in config:
             return _imported(folder, config)
-        labels = [str(label) for label in config["labels"]]
+        if config["head"] == "tfidf":
+            raise InputError(
+                f"{name} is a TF-IDF classifier. Only a neural one can be a base, embed text or be exported."
+            )
+        labels, weights = [str(label) for label in config["labels"]], Weights(folder)
         model: ClassifierModel
         if "pooling" in config:
             parts = empty_transformer(folder, config)
@@ -45,21 +49,27 @@ def load_classifier(name: str | Path) -> ClassifierModel:
         elif config["head"] in get_args(Head):
             model = WordClassifier(labels, config["head"], empty_stack(folder, config["encoders"]))
         else:
-            raise InputError(f"{name} is a {config['head']} classifier, which has no neural network.")
-        Weights(folder).restore(model)
+            raise ValueError(f"there is no head {config['head']!r:.40}")
+        weights.restore(model)
     return model
+
+
+def chooses_one_label(config: dict[str, Any]) -> bool:
+    """For a classifier's config.json. A Hugging Face one may give a number or several labels instead."""
+    others = "regression", "multi_label_classification"
+    return config.get("problem_type") not in others and len(config.get("id2label") or ()) != 1
 
 
 def export_classifier(model: ClassifierModel, folder: Path) -> None:
     if not (isinstance(model, TransformerClassifier) and model.parts.foreign):
-        raise heads.not_exportable("classifier")
+        raise heads.not_exportable("classifier", "on one fine-tuned Hugging Face --base")
     _, names = heads.classifying(model.parts.foreign)
     heads.export_with_head(folder, model.parts, "ForSequenceClassification", list(model.labels), model, names)
 
 
 def _imported(folder: Path, foreign: dict[str, Any]) -> TransformerClassifier:
     labels, (pooling, names) = heads.labels_of(foreign), heads.classifying(foreign)
-    if len(labels) < 2 or foreign.get("problem_type") in ("regression", "multi_label_classification"):
+    if not chooses_one_label(foreign):
         raise ValueError("it gives a number or several labels, and seqkit's classifiers choose one label")
     model = TransformerClassifier(labels, pooling, load_body(folder), pairs=None)
     heads.import_head(folder, model, names)

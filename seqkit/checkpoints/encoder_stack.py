@@ -20,6 +20,7 @@ from seqkit.vectors.folder import load_vocabulary, save_vocabulary
 from seqkit.vectors.vectors import Vectors
 
 _VECTORS = "vectors"
+_MOST_ENCODERS = 32
 
 
 def describe_stack(folder: Path, stack: EncoderStack) -> list[dict[str, Any]]:
@@ -32,6 +33,8 @@ def describe_stack(folder: Path, stack: EncoderStack) -> list[dict[str, Any]]:
 
 def empty_stack(folder: Path, entries: list[dict[str, Any]]) -> EncoderStack:
     """The stack that `describe_stack` described, still without its weights."""
+    if not (0 < len(entries) <= _MOST_ENCODERS and all(0 < entry["last_layers"] <= 256 for entry in entries)):
+        raise ValueError(f"a model may have 1 to {_MOST_ENCODERS} encoders, and read 1 to 256 layers of each")
     return EncoderStack(
         [
             Reading(_empty(_subfolder(folder, number), entry), int(entry["last_layers"]))
@@ -56,8 +59,8 @@ def _describe(folder: Path, encoder: WordEncoder) -> dict[str, Any]:
         return {"type": "elmo"} | describe_elmo(folder, encoder)
     assert isinstance(encoder, WordTable)
     vectors = encoder.vectors()
-    # They can be large, and a run saves its model many times.
-    if vectors is not None and not (folder / _VECTORS / CONFIG).exists():
+    # They can be large, and a run saves its model many times. Before its first, any here are another run's.
+    if vectors is not None and not (folder.parent / CONFIG).exists():
         (folder / _VECTORS).mkdir(exist_ok=True)
         vectors.write_folder(folder / _VECTORS, "vectors")
     words = save_vocabulary(folder, encoder.words, Splitter("tabs", lowercase=True))

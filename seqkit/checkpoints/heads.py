@@ -76,8 +76,7 @@ def mark_first_words(folder: Path) -> None:
     write_json(path, (read_json(path) if path.exists() else {}) | {"add_prefix_space": True})
 
 
-def not_exportable(what: str) -> InputError:
+def not_exportable(what: str, condition: str) -> InputError:
     return InputError(
-        f"transformers has no model like this {what}. It can be exported if it is a linear head, "
-        "without a CRF, on one Hugging Face --base."
+        f"transformers has no model like this {what}. One can be exported if it is a linear head {condition}."
     )

@@ -36,8 +36,9 @@ def load_tagger(name: str | Path) -> TaggerModel:
     config = read_config(folder)
     with blaming_config(folder):
         if "kind" in config:
+            weights = Weights(folder)
             model = TaggerModel(TaggerConfig(**config["model"]), empty_stack(folder, config["encoders"]))
-            Weights(folder).restore(model)
+            weights.restore(model)
         else:
             stack = EncoderStack([Reading(TransformerEncoder(load_body(folder), first_subword=True))])
             shape = TaggerConfig(tags=heads.labels_of(config), context=_IMPORTED_CONTEXT, iob2=False)
@@ -51,7 +52,9 @@ def export_tagger(model: TaggerModel, folder: Path) -> None:
     encoder = reading.encoder
     plain = not (others or model.lstm or model.config.crf) and reading.last_layers == 1
     if not (plain and isinstance(encoder, TransformerEncoder) and encoder.first_subword):
-        raise heads.not_exportable("tagger")
+        raise heads.not_exportable(
+            "tagger", "without a CRF, on one fine-tuned BERT, DistilBERT, RoBERTa or XLM-R"
+        )
     tags = list(model.config.tags)
     heads.export_with_head(folder, encoder.parts, "ForTokenClassification", tags, model, heads.TAGGING)
     if (encoder.parts.foreign or {})["model_type"] in ("roberta", "gpt2"):

@@ -21,10 +21,15 @@ class Reading(nn.Module):
         self.encoder, self.last_layers = encoder, last_layers
         self.mix = ScalarMix(encoder.depth) if isinstance(encoder, ElmoEncoder) else None
 
+    @property
+    def is_frozen(self) -> bool:
+        return not any(parameter.requires_grad for parameter in self.encoder.parameters())
+
     def layers(
         self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, dropping: Dropping | None = None
     ) -> Tensor:
         """`(words, layers, dim)`. For a frozen encoder this never changes, so training can keep it."""
+        dropping = dropping if dropping and not self.is_frozen else None
         if self.mix:
             layers = torch.stack(self.encoder(sentences, dtype, dropping), dim=1)
             return functional.layer_norm(layers, layers.shape[2:])

@@ -12,9 +12,11 @@ from seqkit.kernels.dropout import HEAD_OUTPUT, dropout
 from seqkit.kernels.packed import Packing
 from seqkit.layers.bilstm import BiLSTM
 from seqkit.layers.chain import Chain, iob2_moves
+from seqkit.layers.output import FloatLinear
 from seqkit.layers.sequences import Dropping
 from seqkit.models.encoder_stack import EncoderStack
 
+MOST_TAGS = 4096
 _LSTM_DIM = 128
 
 
@@ -29,8 +31,10 @@ class TaggerConfig:
     """Whether only IOB2 sequences may come out. The scheme of an imported model is not known."""
 
     def __post_init__(self) -> None:
-        if not (0 < len(self.tags) <= 4096 and all(isinstance(tag, str) and tag for tag in self.tags)):
-            raise ValueError("a tagger may have 1 to 4,096 tags")
+        if not (0 < len(self.tags) <= MOST_TAGS and all(isinstance(tag, str) and tag for tag in self.tags)):
+            raise ValueError(f"a tagger may have 1 to {MOST_TAGS:,} tags")
+        if not 0 <= self.context <= 4096:
+            raise ValueError("the context may have 0 to 4,096 words")
 
 
 class TaggerModel(nn.Module):
@@ -40,8 +44,7 @@ class TaggerModel(nn.Module):
         super().__init__()
         self.config, self.encoders = config, encoders
         self.lstm = BiLSTM(encoders.dim, _LSTM_DIM) if config.head == "bilstm" else None
-        # torch's own layer, which stays float32 at every precision.
-        self.output = nn.Linear(2 * _LSTM_DIM if self.lstm else encoders.dim, len(config.tags))
+        self.output = FloatLinear(2 * _LSTM_DIM if self.lstm else encoders.dim, len(config.tags))
         allowed = iob2_moves(config.tags)
         self.chain = Chain(allowed if config.iob2 else np.ones_like(allowed), config.crf)
 

@@ -10,9 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from seqkit.kernels.dropout import HEAD_OUTPUT, dropout
+from seqkit.layers.output import FloatLinear
 from seqkit.layers.sequences import Dropping, Sequences
 from seqkit.models.transformer import TransformerParts
 from seqkit.text.windows import windows
+
+_ACTIVATIONS = {"tanh": torch.tanh, "relu": torch.relu}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,11 @@ class Pooling:
     bias: bool = True
     separators: int = 1
     """End tokens between the texts of a pair."""
+
+    def __post_init__(self) -> None:
+        known = self.token in ("first", "last", "mean") and self.dense in (None, *_ACTIVATIONS)
+        if not (known and self.separators in (1, 2) and isinstance(self.separators, int)):
+            raise ValueError("there is no such pooling")
 
 
 @dataclass(frozen=True)
@@ -48,10 +56,9 @@ class TransformerClassifier(nn.Module):
         super().__init__()
         self.labels, self.pooling, self.parts, self.pairs = labels, pooling, parts, pairs
         self.model = parts.model
-        # torch's own layers, which stay float32 at every precision.
         width = self.model.config.stack.width
-        self.dense = nn.Linear(width, width) if pooling.dense else None
-        self.output = nn.Linear(width, len(labels), pooling.bias)
+        self.dense = FloatLinear(width, width) if pooling.dense else None
+        self.output = FloatLinear(width, len(labels), pooling.bias)
 
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:
@@ -79,7 +86,7 @@ class TransformerClassifier(nn.Module):
         else:
             pooled = states[offsets[:-1] if self.pooling.token == "first" else offsets[1:] - 1].float()
         if self.dense:
-            pooled = getattr(torch, str(self.pooling.dense))(self.dense(pooled))
+            pooled = _ACTIVATIONS[str(self.pooling.dense)](self.dense(pooled))
         return self.output(dropout(pooled, batch.noise and batch.noise.at(HEAD_OUTPUT).of(offsets[:-1])))
 
     def _rows(self, first: list[int], second: list[int] | None = None) -> list[Row]:

@@ -12,6 +12,7 @@ from seqkit.kernels.dropout import HEAD_INPUT, HEAD_OUTPUT, dropout
 from seqkit.kernels.packed import Packing
 from seqkit.layers.bilstm import BiLSTM
 from seqkit.layers.linear import Linear
+from seqkit.layers.output import FloatLinear
 from seqkit.layers.sequences import Dropping
 from seqkit.models.encoder_stack import EncoderStack
 from seqkit.text.spans import Words
@@ -48,7 +49,7 @@ class WordClassifier(nn.Module):
             "rnn": 2 * _LSTM_DIM,
             "rcnn": _RCNN_DIM,
         }
-        self.output = nn.Linear(pooled[head], len(labels))
+        self.output = FloatLinear(pooled[head], len(labels))
 
     @torch.no_grad()
     def initialise(self, generator: torch.Generator) -> None:

@@ -14,11 +14,17 @@ from seqkit.kernels.packed import Packing
 from seqkit.layers.character_cnn import CharacterCNN, CharacterConfig
 from seqkit.layers.sequences import Dropping
 from seqkit.models.word_encoder import WordEncoder
+from seqkit.text.subwords import normalize
 from seqkit.vectors.vectors import Vectors
 
 _MOST_WORDS = 50_000
 # The share of words that training reads as unknown, so that the model learns to cope with those.
 _WORD_DROPOUT = 0.1
+
+
+def _key(word: str) -> str:
+    """An accent may come composed or, as from macOS, as a mark of its own."""
+    return normalize(word).lower()
 
 
 class WordTable(WordEncoder):
@@ -28,7 +34,7 @@ class WordTable(WordEncoder):
     """
 
     def __init__(self, words: list[str], dim: int, vectors: Vectors | None) -> None:
-        """`words` are in lower case. Row 0 of the table is for every other word."""
+        """`words` come from `vocabulary`. Row 0 of the table is for every other word."""
         super().__init__()
         self.words, self.dim, self.depth = words, dim, 1
         self.table = nn.Parameter(torch.zeros(1 + len(words), dim))
@@ -38,13 +44,20 @@ class WordTable(WordEncoder):
 
     @staticmethod
     def vocabulary(sentences: Sequence[Sequence[str]]) -> list[str]:
-        return [word for word, _ in Counter(map(str.lower, chain(*sentences))).most_common(_MOST_WORDS)]
+        return [word for word, _ in Counter(map(_key, chain(*sentences))).most_common(_MOST_WORDS)]
+
+    def add_words(self, sentences: Sequence[Sequence[str]]) -> None:
+        """Give rows to the words that have none. Until it is trained, each reads as it did before."""
+        new = [word for word in self.vocabulary(sentences) if word not in self._rows]
+        self._rows |= {word: row for row, word in enumerate(new, len(self.table))}
+        self.words = [*self.words, *new]
+        self.table = nn.Parameter(torch.cat([self.table.data, self.table.data[:1].expand(len(new), -1)]))
 
     def forward(
         self, sentences: Sequence[Sequence[str]], dtype: torch.dtype, dropping: Dropping | None = None
     ) -> list[Tensor]:
         words, device = list(chain(*sentences)), self.table.device
-        rows = torch.tensor([self._rows.get(word.lower(), 0) for word in words], device=device)
+        rows = torch.tensor([self._rows.get(_key(word), 0) for word in words], device=device)
         if dropping and dropping.rate:
             keys = dropping.noise(Packing.of(np.array([len(s) for s in sentences]), device)).keys
             rows = rows * dropout(rows[:, None] + 0.5, Noise(~keys, _WORD_DROPOUT))[:, 0].bool()
@@ -61,7 +74,7 @@ class WordTable(WordEncoder):
         matrix, found = vectors.embedding_matrix(words)
         # Many vector files are in lower case and do not say so.
         missing = np.flatnonzero(~found)
-        matrix[missing] = vectors.embedding_matrix([words[number].lower() for number in missing]).matrix
+        matrix[missing] = vectors.embedding_matrix([_key(words[number]) for number in missing]).matrix
         return matrix
 
 
@@ -80,5 +93,5 @@ class Spelling(WordEncoder):
     ) -> list[Tensor]:
         seen: dict[str, int] = {}
         rows = [seen.setdefault(word, len(seen)) for word in chain(*sentences)]
-        vectors = self.speller([word.encode(errors="ignore") for word in seen], dtype).float()
+        vectors = self.speller([normalize(word).encode(errors="ignore") for word in seen], dtype).float()
         return [functional.embedding(torch.tensor(rows, device=vectors.device), vectors)]

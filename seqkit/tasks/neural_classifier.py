@@ -12,6 +12,7 @@ from seqkit.kernels.hardware import activation_type, choose_device
 from seqkit.kernels.workers import Workers
 from seqkit.layers.linear import freeze
 from seqkit.tasks.batches import in_batches
+from seqkit.text.surrogates import without_surrogates
 
 # Few enough that a batch's activations stay in the processor's cache.
 _BATCH_TOKENS = 1024
@@ -30,7 +31,7 @@ class NeuralClassifier:
 
     def probabilities(self, texts: Sequence[str | tuple[str, str]]) -> np.ndarray:
         """`(texts, labels)`. A text that needs several windows gets the mean of their logits."""
-        windows = self._model.rows(texts)
+        windows = self._model.rows([_mended(text) for text in texts])
         rows = [row for text in windows for row in text]
 
         def run(batch: np.ndarray) -> list[np.ndarray]:
@@ -43,3 +44,9 @@ class NeuralClassifier:
         )
         np.add.at(sums, np.arange(len(texts)).repeat(counts), np.reshape(logits, (-1, len(self.labels))))
         return torch.from_numpy(sums / counts[:, None]).softmax(1).numpy()
+
+
+def _mended(text: str | tuple[str, str]) -> str | tuple[str, str]:
+    if isinstance(text, str):
+        return without_surrogates(text)
+    return without_surrogates(text[0]), without_surrogates(text[1])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+import torch
 
 from seqkit.checkpoints.tagger import load_tagger
 from seqkit.errors import LineError
@@ -19,10 +20,14 @@ from seqkit.tasks.batches import in_batches
 from seqkit.text.batching import in_order
 from seqkit.text.entities import OUTSIDE, Span, spans_of, split_tag
 from seqkit.text.raw_words import split_text
+from seqkit.text.surrogates import without_surrogates
 from seqkit.text.units import Units
+from seqkit.text.windows import windows
 
 # Few enough that a batch's activations stay in the processor's cache.
 _BATCH_WORDS = 640
+# Bounds the memory that a huge text without sentence ends takes.
+_WORDS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
@@ -63,13 +68,16 @@ class Tagger:
 
     def tag(self, lines: Iterable[str]) -> list[list[Entity]]:
         """The entities of each text, which may have any length."""
-        texts, passages = [lines] if isinstance(lines, str) else list(lines), []
+        texts = [lines] if isinstance(lines, str) else list(lines)
+        passages, words = [], []
         for number, text in enumerate(texts):
             if not isinstance(text, str):
                 raise LineError.not_text(number + 1, text)
-            passages += [(number, list(chain(*passage))) for passage in self._passages(split_text(text))]
-        # A passage is decoded whole, so that a wrong guess at a sentence's end cuts no entity.
-        words = [[[texts[number][start:end] for start, end in places]] for number, places in passages]
+            mended = without_surrogates(text)
+            for sentences in self._passages(split_text(mended)):
+                passages.append((number, places := list(chain(*sentences))))
+                # A passage is decoded whole, so that a wrong guess at a sentence's end cuts no entity.
+                words.append([[mended[start:end] for start, end in places]])
         entities: list[list[Entity]] = [[] for _ in texts]
         for (number, places), [found] in zip(passages, self._decode(words), strict=True):
             for span, score in found:
@@ -79,7 +87,9 @@ class Tagger:
 
     def tag_words(self, documents: Sequence[Sequence[Sequence[str]]]) -> list[list[list[Span]]]:
         """For documents of sentences of words: the entities of each sentence, as spans of its words."""
-        units = [[Units(words) for words in document] for document in documents]
+        units = [
+            [Units(list(map(without_surrogates, words))) for words in document] for document in documents
+        ]
         passages = [p for document in units for p in self._passages([u.texts for u in document if u.texts])]
         found = chain.from_iterable(self._decode(passages))
         return [
@@ -97,7 +107,7 @@ class Tagger:
         def run(batch: np.ndarray) -> list[list[list[tuple[Span, float]]]]:
             chosen = [passages[number] for number in batch]
             lengths = np.array([len(sentence) for sentence in chain(*chosen)])
-            scores = self._model([list(chain(*passage)) for passage in chosen], self._dtype)
+            scores = self._scores([list(chain(*passage)) for passage in chosen])
             parts = (
                 np.split(part, lengths.cumsum()[:-1]) for part in self._model.chain.decode(scores, lengths)
             )
@@ -106,6 +116,17 @@ class Tagger:
 
         sizes = [sum(map(len, passage)) for passage in passages]
         return in_batches(self._workers, sizes, run, most_tokens=_BATCH_WORDS)
+
+    def _scores(self, batch: list[list[str]]) -> torch.Tensor:
+        """`(words, tags)`. A passage that needs windows is alone in its batch."""
+        if len(words := batch[0]) <= _WORDS_AT_ONCE:
+            return self._model(batch, self._dtype)
+        return torch.cat(
+            [
+                self._model([words[start:stop]], self._dtype)[first - start : last - start]
+                for start, stop, first, last in windows(len(words), _WORDS_AT_ONCE, causal=False)
+            ]
+        )
 
     def _spans(self, path: np.ndarray, probabilities: np.ndarray) -> list[tuple[Span, float]]:
         spans = spans_of([self._tags[tag] for tag in path.tolist()])

@@ -17,9 +17,7 @@ from seqkit.settings import NeuralTraining
 from seqkit.tasks.neural_classifier import NeuralClassifier
 from seqkit.text.labelled import Example
 from seqkit.training.objective import Recipe, Validation
-from seqkit.training.supervised import SupervisedObjective
-
-_MISTAKES_LOGGED = 200
+from seqkit.training.supervised import MISTAKES_LOGGED, SupervisedObjective
 
 
 class ClassifyingObjective(SupervisedObjective[ClassifierModel]):
@@ -40,8 +38,7 @@ class ClassifyingObjective(SupervisedObjective[ClassifierModel]):
         self._rows, self._labels, self._valid = rows, labels, valid
         self._tokens_per_row = self.epoch_tokens / len(rows)
 
-    def on_train_start(self) -> None:
-        super().on_train_start()
+    def on_fit_start(self) -> None:
         if isinstance(self.model, WordClassifier):
             self.keep_frozen_states(self.model.encoders, self._rows)
 
@@ -59,7 +56,7 @@ class ClassifyingObjective(SupervisedObjective[ClassifierModel]):
         found = [model.labels[number] for number in probabilities.argmax(1)]
         score = score_classes([example.label for example in self._valid], found, known=model.labels)
         mistakes = list(
-            islice(mistake_rows(self._valid, found, probabilities.max(1).tolist()), _MISTAKES_LOGGED)
+            islice(mistake_rows(self._valid, found, probabilities.max(1).tolist()), MISTAKES_LOGGED)
         )
         return Validation(score.figures(), (score.accuracy,), MISTAKE_COLUMNS, mistakes, "mistakes")
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import torch
@@ -24,6 +23,7 @@ _HEAD_FACTOR = 10.0
 # A word's row is in few batches, so it needs larger steps than the head.
 _TABLE_FACTOR = 5.0
 _KEPT_BYTES = 2 << 30
+MISTAKES_LOGGED = 200
 
 
 def tuned_bases(model: nn.Module) -> dict[str, nn.Module]:
@@ -55,17 +55,23 @@ class SupervisedObjective(Objective[Model]):
         return Dropping(seed, examples, self.recipe.dropout)
 
     def keep_frozen_states(self, stack: EncoderStack, sentences: Sequence[Sequence[str]]) -> None:
-        """Run each frozen base over the training text once, if its states fit into memory."""
+        """Run each frozen base over the training text once, if its states fit into memory.
+
+        Call it from `on_fit_start`. Later, --minutes would take its time for that of the first step.
+        """
         self._kept = [self._states(reading, sentences) for reading in stack.readings]
 
     def known(self, examples: np.ndarray) -> list[Tensor | None]:
         """What `keep_frozen_states` found for these examples, for `EncoderStack.forward`."""
-        return [kept and torch.cat([kept[n] for n in examples]).to(self.device) for kept in self._kept]  # type: ignore[misc]
+        return [
+            torch.cat([kept[n] for n in examples]).to(self.device) if kept else None for kept in self._kept
+        ]
 
     def _states(self, reading: Reading, sentences: Sequence[Sequence[str]]) -> list[Tensor] | None:
         encoder, lengths = reading.encoder, [len(words) for words in sentences]
-        size = sum(lengths) * encoder.dim * (encoder.depth if reading.mix else 1) * self.activations.itemsize
-        if size > _KEPT_BYTES or any(parameter.requires_grad for parameter in encoder.parameters()):
+        words = sum(lengths)
+        size = words * encoder.dim * (encoder.depth if reading.mix else 1) * self.activations.itemsize
+        if size > _KEPT_BYTES or not reading.is_frozen:
             return None
         frozen = freeze(reading, self.device, self.activations)
 
@@ -74,5 +80,6 @@ class SupervisedObjective(Objective[Model]):
             return layers.to("cpu", self.activations).split([lengths[number] for number in batch])
 
         with Progress("Reading with the frozen base", "words", enabled=self.global_rank == 0) as bar:
-            report = partial(lambda total, share: bar.update(share, int(share * total)), sum(lengths))
-            return in_batches(self.workers, lengths, run, on_progress=report)
+            return in_batches(
+                self.workers, lengths, run, on_progress=lambda share: bar.update(share, int(share * words))
+            )

@@ -15,9 +15,7 @@ from seqkit.settings import NeuralTraining
 from seqkit.tasks.tagger import Tagger
 from seqkit.text.entities import Document
 from seqkit.training.objective import Recipe, Validation
-from seqkit.training.supervised import SupervisedObjective
-
-_MISTAKES_LOGGED = 200
+from seqkit.training.supervised import MISTAKES_LOGGED, SupervisedObjective
 
 
 class Passage(NamedTuple):
@@ -41,8 +39,7 @@ class TaggingObjective(SupervisedObjective[TaggerModel]):
         super().__init__(model, sizes, sum(len(sentence.words) for sentence in chain(*valid)), recipe, job)
         self._passages, self._valid = passages, valid
 
-    def on_train_start(self) -> None:
-        super().on_train_start()
+    def on_fit_start(self) -> None:
         self.keep_frozen_states(self.model.encoders, [passage.words for passage in self._passages])
 
     def loss(self, examples: np.ndarray, seed: int) -> Tensor:
@@ -57,7 +54,7 @@ class TaggingObjective(SupervisedObjective[TaggerModel]):
         score = score_entities([sentence.entities for sentence in sentences], found)
         metrics = {"f1": score.f1, "precision": score.precision, "recall": score.recall}
         metrics |= {f"f1/{label}": part.f1 for label, part in score.per_type.items()}
-        mistakes = list(islice(mistake_rows(sentences, found), _MISTAKES_LOGGED))
+        mistakes = list(islice(mistake_rows(sentences, found), MISTAKES_LOGGED))
         return Validation(metrics, (score.f1,), MISTAKE_COLUMNS, mistakes, "mistakes")
 
     def save(self, model: TaggerModel) -> None:

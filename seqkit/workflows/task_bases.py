@@ -11,12 +11,13 @@ from torch import nn
 from seqkit import settings
 from seqkit.checkpoints.encoder import load_encoders
 from seqkit.checkpoints.kinds import kind_of
+from seqkit.errors import InputError
 from seqkit.models.elmo import ElmoEncoder
 from seqkit.models.encoder_stack import EncoderStack, Reading
 from seqkit.models.encoders import TransformerEncoder
 from seqkit.models.transformer import Transformer
 from seqkit.models.word_encoder import WordEncoder
-from seqkit.models.word_table import WordTable
+from seqkit.models.word_table import Spelling, WordTable
 from seqkit.tracking.console import notice
 from seqkit.training.objective import Recipe
 from seqkit.training.supervised import tuned_bases
@@ -27,6 +28,11 @@ _ONE_HOT_DIM = 128
 # The last layer of a frozen model is too much given to its own objective (Devlin et al. 2019).
 _FROZEN_LAYERS = 4
 _BATCH_EXAMPLES, _FEWEST_BATCHES = 32, 40
+
+
+def only_base(bases: Sequence[str | Path]) -> str | Path | None:
+    """The model that `--base` names, if it names nothing else."""
+    return bases[0] if len(bases) == 1 and bases[0] != ONE_HOT else None
 
 
 def encoders_of(
@@ -42,6 +48,8 @@ def encoders_of(
             encoders.append(_table_over(Vectors.load(base), base, sentences, tune))
         else:
             encoders += (opened := load_encoders(base))
+            for encoder in opened:
+                _adapt(encoder, sentences, tune)
             notice(f"Took {sum(len(list(e.parameters())) for e in opened)} tensors from {base}.")
     if not bases:
         notice("Without --base, words are one-hot. A pretrained base, such as roberta-base, does far better.")
@@ -56,6 +64,14 @@ def stack_of(encoders: Sequence[WordEncoder], tune: str) -> EncoderStack:
         choose_tuned(encoder, tune)
         readings.append(Reading(encoder, _FROZEN_LAYERS if frozen else 1))
     return EncoderStack(readings)
+
+
+def adopted(stack: EncoderStack, sentences: Sequence[Sequence[str]], tune: str) -> EncoderStack:
+    """The stack of a trained model, which goes on giving what that model's head expects."""
+    for reading in stack.readings:
+        _adapt(reading.encoder, sentences, tune)
+    choose_tuned(stack, tune)
+    return stack
 
 
 def choose_tuned(model: nn.Module, tune: str) -> None:
@@ -93,6 +109,14 @@ def recipe_for(
     ).overridden_by(job)
 
 
+def _adapt(encoder: WordEncoder, sentences: Sequence[Sequence[str]], tune: str) -> None:
+    """What an earlier task learnt for itself is frozen like any base, or else takes in the new words."""
+    if isinstance(encoder, WordTable) and tune != "head":
+        encoder.add_words(sentences)
+    if isinstance(encoder, WordTable | Spelling):
+        encoder.requires_grad_(tune != "head")
+
+
 def _table_over(
     vectors: Vectors, name: str | Path, sentences: Sequence[Sequence[str]], tune: str
 ) -> WordTable:
@@ -102,6 +126,8 @@ def _table_over(
     table.requires_grad_(tune != "head")
     distinct = sorted({word for words in sentences for word in words})
     covered = table.static(distinct).any(axis=1).mean()
+    if not covered:
+        raise InputError(f"{name} has none of the training words. Choose a --base for their language.")
     notice(
         f"Took vectors from {name}: {covered:.0%} of the {len(distinct):,} distinct training words have one."
     )

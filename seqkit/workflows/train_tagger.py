@@ -12,7 +12,7 @@ from seqkit.checkpoints.tagger import load_tagger
 from seqkit.errors import InputError
 from seqkit.models.encoder_stack import EncoderStack
 from seqkit.models.encoders import TransformerEncoder
-from seqkit.models.tagger import TaggerConfig, TaggerModel
+from seqkit.models.tagger import MOST_TAGS, TaggerConfig, TaggerModel
 from seqkit.models.word_table import Spelling, WordTable
 from seqkit.text.annotations import read_documents
 from seqkit.text.entities import OUTSIDE, Document, Sentence, Span, split_tag, tags_of
@@ -20,10 +20,9 @@ from seqkit.text.units import Units
 from seqkit.tracking.console import notice
 from seqkit.training.processes import is_first_process
 from seqkit.training.tagging import Passage, TaggingObjective
-from seqkit.workflows.bases import ONE_HOT
 from seqkit.workflows.held_out import held_out
 from seqkit.workflows.seen_entities import remember_training_files
-from seqkit.workflows.task_bases import choose_tuned, encoders_of, recipe_for, stack_of
+from seqkit.workflows.task_bases import adopted, encoders_of, only_base, recipe_for, stack_of
 
 _MOST_HELD_OUT, _CONTEXT = 1000, 128
 # Bounds the memory of a step. Prediction takes sentences of any length.
@@ -53,8 +52,18 @@ def _documents(job: settings.Tagger) -> tuple[list[Document], list[Document]]:
         raise InputError(
             f"{job.train[0]} marks no entity. Check the file, or name the tags with --tag-column."
         )
+    if 2 * len(known) >= MOST_TAGS:
+        raise InputError(
+            f"{job.train[0]} has {len(known):,} different labels, such as {min(known)[:40]!r}. "
+            "Name the column of tags with --tag-column."
+        )
     if job.valid:
         valid = read_documents(job.valid, job)
+        # F1 would be 0 throughout, which would stop the run half-way.
+        if not any(map(_labels, valid)):
+            raise InputError(
+                f"{job.valid[0]} marks no entity. Give --valid a file with some, or leave it out."
+            )
         if unknown := sorted(set().union(*map(_labels, valid)) - known):
             notice(f"Only --valid has entities of type {', '.join(unknown)}. They count as missed.")
         return train, valid
@@ -95,10 +104,13 @@ def _passages(documents: list[Document], config: TaggerConfig, seed: int) -> Ite
 
 def _model(job: settings.Tagger, train: list[Document]) -> TaggerModel:
     generator = torch.Generator().manual_seed(job.seed)
-    base = job.base[0] if len(job.base) == 1 and job.base[0] != ONE_HOT else None
+    base = only_base(job.base)
     old = load_tagger(base) if base and task_of(base) == "tagger" else None
-    stack = old.encoders if old else _stack(job, train, generator)
-    choose_tuned(stack, job.tune)
+    sentences = [sentence.words for sentence in chain(*train)]
+    stack = adopted(old.encoders, sentences, job.tune) if old else _stack(job, sentences, generator)
+    spells = any(isinstance(reading.encoder, Spelling) for reading in stack.readings)
+    if job.spelling == ("off" if spells else "on"):
+        raise InputError(f"--spelling {job.spelling} cannot change a trained --base. Leave it out.")
     # Such a model needs no help to see a word's neighbours.
     sees_all = job.tune != "head" and any(
         isinstance(reading.encoder, TransformerEncoder) and not reading.encoder.model.config.stack.causal
@@ -106,11 +118,12 @@ def _model(job: settings.Tagger, train: list[Document]) -> TaggerModel:
     )
     head = job.head if job.head != "auto" else old.config.head if old else "linear" if sees_all else "bilstm"
     usual_context = _CONTEXT if sees_all and max(map(len, train)) > 1 else 0
+    usual_crf = old.config.crf if old and head == old.config.head else head == "bilstm"
     labels = sorted(set().union(*map(_labels, train)))
     config = TaggerConfig(
         tags=[OUTSIDE, *(f"{role}-{label}" for label in labels for role in "BI")],
         head=head,
-        crf=job.crf == "on" or (job.crf == "auto" and head == "bilstm"),
+        crf=job.crf == "on" or (job.crf == "auto" and usual_crf),
         context=usual_context if job.context is None else job.context,
     )
     model = TaggerModel(config, stack)
@@ -120,8 +133,8 @@ def _model(job: settings.Tagger, train: list[Document]) -> TaggerModel:
     return model
 
 
-def _stack(job: settings.Tagger, train: list[Document], generator: torch.Generator) -> EncoderStack:
-    encoders = encoders_of(job.base, [sentence.words for sentence in chain(*train)], job.tune, generator)
+def _stack(job: settings.Tagger, sentences: list[list[str]], generator: torch.Generator) -> EncoderStack:
+    encoders = encoders_of(job.base, sentences, job.tune, generator)
     if job.spelling == "on" or (job.spelling == "auto" and all(isinstance(e, WordTable) for e in encoders)):
         encoders.append(spelling := Spelling())
         spelling.speller.initialise(generator)
@@ -140,6 +153,8 @@ def _take_head(model: TaggerModel, old: TaggerModel, name: str) -> None:
         return
     model.lstm = old.lstm
     places = {split_tag(tag): number for number, tag in enumerate(old.config.tags)}
+    # A tagger of the IO scheme has no B- tags.
+    places = {("B", label): number for (role, label), number in places.items() if role == "I"} | places
     pairs = [(new, places[key]) for new, key in enumerate(map(split_tag, model.config.tags)) if key in places]
     ours, theirs = ([pair[side] for pair in pairs] for side in range(2))
     model.output.weight[ours], model.output.bias[ours] = old.output.weight[theirs], old.output.bias[theirs]
