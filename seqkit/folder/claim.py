@@ -55,7 +55,7 @@ def claim(
             yield run
         except BaseException as error:
             # The tokenizer and the W&B run are worth keeping after an interruption, but not after a mistake.
-            prepared = {path.name for path in run.iterdir()} - {LOCK, RUN_SETTINGS}
+            prepared = {path.name for path in run.iterdir()} - {LOCK, RUN_SETTINGS, "metrics.jsonl"}
             if not _occupied(out) and (isinstance(error, Exception) or not prepared):
                 for path in {*out.iterdir(), run} - (before - {run}):
                     _remove(path)

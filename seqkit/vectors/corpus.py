@@ -46,7 +46,8 @@ class Scan:
         separator = "\t" if splitter.tokenizer == "tabs" else " "
         texts = (
             ("\n".join(splitter.prepare(text.split("\n"))) + separator).encode()
-            for text in _blocks(files, encoding, separator)
+            for file in files
+            for text in _without_last_blank_lines(_blocks(file, encoding, separator), separator)
         )
         with Progress("Reading", "words") as bar:
             for _ in in_threads(number, texts, 1):  # This thread reads on meanwhile.
@@ -96,19 +97,29 @@ class Scan:
         return Corpus(words, counts[:-1], int(counts[-1]), spool, np.stack([bounds[:-1], bounds[1:]], axis=1))
 
 
-def _blocks(files: Sequence[str | Path], encoding: str, separator: str) -> Iterator[str]:
+def _blocks(file: str | Path, encoding: str, separator: str) -> Iterator[str]:
     """Text that ends with a line or, inside a very long one, with a `separator` between words."""
-    waiting: list[str] = []
-    for file in files:
-        lines = 0
-        for text, _ in read_text(file, encoding):
-            lines += text.count("\n")
-            if cut := text.rfind("\n") + 1 or text.rfind(separator) + 1:
-                yield "".join([*waiting, text[:cut]])
-                waiting = []
-            waiting.append(text[cut:])
-            if sum(map(len, waiting)) > LONGEST_LINE:
-                raise InputError(
-                    f"{file}, line {lines + 1}: over {LONGEST_LINE:,} characters without {separator!r} or a "
-                    "line break. Break it up."
-                )
+    waiting, lines = list[str](), 0
+    for text, _ in read_text(file, encoding):
+        lines += text.count("\n")
+        if cut := text.rfind("\n") + 1 or text.rfind(separator) + 1:
+            yield "".join([*waiting, text[:cut]])
+            waiting = []
+        waiting.append(text[cut:])
+        if sum(map(len, waiting)) > LONGEST_LINE:
+            raise InputError(
+                f"{file}, line {lines + 1}: over {LONGEST_LINE:,} characters without {separator!r} or a "
+                "line break. Break it up."
+            )
+
+
+def _without_last_blank_lines(blocks: Iterator[str], separator: str) -> Iterator[str]:
+    """Each would take a random number, and so change the vectors a little."""
+    line_ends, has_text = 0, False
+    for block in blocks:
+        if text := block.rstrip(f"{separator}\t\r\n"):
+            yield "\n" * line_ends + text
+            line_ends, has_text = 0, True
+        line_ends += block.count("\n", len(text))
+    if has_text:
+        yield "\n"
