@@ -35,7 +35,7 @@ def look_closer(examiner: Examiner, lines: Sequence[Examined], count: int) -> di
         maps = translator.model.attention(
             [chosen[n].source for n in batch], [chosen[n].hypothesis for n in batch]
         )
-        return maps or [None] * len(batch)
+        return [None] * len(batch) if maps is None else maps
 
     maps = in_batches(translator.workers, [len(line.source) for line in chosen], run)
     return {

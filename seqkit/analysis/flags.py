@@ -57,8 +57,12 @@ def flag_symptoms(sentences: Sequence[Sentence]) -> None:
 
 
 def _repeats(line: list[str], text: str) -> int:
-    """Words or pairs that come twice in a row, runs of four that come again, and loops within a word."""
-    doubled = sum(line[i : i + n] == line[i + n : i + 2 * n] for n in (1, 2, 3) for i in range(len(line)))
+    """Up to three words twice in a row, runs of four that come again, and loops within a word."""
+    doubled = sum(line[i : i + n] == line[i + n : i + 2 * n] for n in (2, 3) for i in range(len(line)))
+    # Grammar doubles short words, as in German "die die", so those have to come three times.
+    doubled += sum(
+        a == b and (len(a) > 4 or b == c) for a, b, c in zip(line, line[1:], [*line[2:], ""], strict=False)
+    )
     runs = list(zip(line, line[1:], line[2:], line[3:], strict=False))
     return doubled + len(runs) - len(set(runs)) + len(_LOOP.findall(text))
 

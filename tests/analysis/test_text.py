@@ -19,7 +19,9 @@ def sentences_of(rows):
     [
         ("The cat sleeps.", "Die Katze schläft.", "Der Kater döst.", []),
         ("A big dog barks.", "Ein großer Hund bellt.", "Ein Hund ein Hund bellt.", ["repeat"]),
-        ("Very very good.", "Sehr sehr gut.", "Sehr sehr schön.", []),
+        ("Never, never!", "Niemals, niemals!", "Niemals, niemals.", []),
+        ("She runs on.", "Sie läuft weiter.", "Sie läuft läuft", ["repeat"]),
+        ("Cats that hunt mice.", "Katzen, welche Mäuse jagen.", "Katzen, die die Mäuse jagen.", []),
         ("A snake hisses.", "Eine Schlange zischt.", "Eine Schlalalalalange.", ["repeat"]),
         ("The cat sleeps.", "Die Katze schläft.", "The cat sleeps.", ["copy"]),
         ("Ada Lovelace (London)", "Ada Lovelace, London", "Ada Lovelace (London)", []),

@@ -119,7 +119,7 @@ function fall(s) {
   if (!s.rivals.some(([tokens]) => isOwn(tokens))) beam.push(["", own, sum(s.reference_log_probs.slice(0, s.lost_at))]);
   const lines = beam.map(([rank, tokens, total]) => {
     const label = isOwn(tokens) && make("span", "tag search", "reference");
-    const start = make("bdi", "", spell(tokens).join("").trim());
+    const start = make("bdi", "", spell(tokens).join("").trim() || "·");
     return make("tr", "", make("td", "", rank), make("td", "", figure(total)), make("td", "", start, " ", label));
   });
   const head = make("tr", "", ["Rank", "log p", "Hypothesis at that step"].map((name) => make("th", "", make("small", "", name))));
