@@ -137,7 +137,7 @@ def _untied_output(model: EncoderDecoder) -> dict[str, Tensor]:
 
 def _split_modules(model: EncoderDecoder, modules: dict[str, list[str]], bias: bool) -> dict[str, Tensor]:
     """The reverse of `take_modules`."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for ours, theirs in modules.items():
         module = model.get_submodule(ours)
         kinds = {"weight": module.get_parameter("weight")} | ({"bias": _bias(module)} if bias else {})

@@ -9,6 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from seqkit.checkpoints.config_types import check_config_types
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
 from seqkit.folder.model import WEIGHTS, read_json
@@ -63,6 +64,7 @@ class Weights:
 
     def fill(self, model: nn.Module, tensors: dict[str, Tensor]) -> None:
         """Make `tensors` the model's parameters, once every tensor of the folder is accounted for."""
+        check_config_types(model, self.folder)
         if self._tensors:
             raise self._mismatch(f"the tensor {min(self._tensors)} has no place in the model")
         for name, parameter in model.named_parameters():

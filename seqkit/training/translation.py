@@ -107,7 +107,7 @@ class TranslationObjective(Objective[Network]):
     def validate(self, model: Network) -> Validation:
         """Greedy BLEU on every line, and the unsmoothed loss on the pairs that fit the model."""
         parts = replace(self._parts, model=merge_lora(model))
-        metrics, samples = {}, []
+        metrics, samples = dict[str, float](), []
         for valid, encoded in zip(self.sets, self._valid, strict=True):
             texts, bleu = valid.translated(
                 parts, self.settings.precision, str(self.device), self.workers.threads

@@ -73,7 +73,7 @@ def _from_scratch(job: settings.Translator) -> TranslationObjective:
     recipe = preset.recipe(sum(mixture.tokens))
     if bases.masked:
         # The wider a pretrained encoder, the smaller the steps that leave its knowledge intact.
-        ratio = min(1.0, preset.width / parts.model.config.encoder.width)
+        ratio = min(1.0, preset.width / bases.masked.model.config.stack.width)
         recipe = replace(recipe, learning_rate=recipe.learning_rate * ratio**2)
     return TranslationObjective(parts, mixture, sets, recipe.overridden_by(job), job)
 

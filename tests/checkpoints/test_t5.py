@@ -39,6 +39,15 @@ def test_logits_equal_transformers(folder, reference, captions, logit_gap):
     assert logit_gap(load_translator(folder), reference, [PREFIX + s for s in sources], targets) < 1e-4
 
 
+def test_flan_t5_equals_transformers(hub_model, captions, logit_gap):
+    folder = hub_model("google/flan-t5-small")
+    reference = transformers.T5ForConditionalGeneration.from_pretrained(folder).eval()
+    parts, sources = load_translator(folder), [PREFIX + line for line in captions[0][:3]]
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    assert parts.tokenizer.encode_source(sources) == tokenizer(sources).input_ids
+    assert logit_gap(parts, reference, sources, captions[1][:3]) < 1e-3
+
+
 def test_greedy_text_equals_transformers(folder, reference, translator, captions):
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     batch = tokenizer([PREFIX + line for line in captions[0]], padding=True, return_tensors="pt")

@@ -1,5 +1,7 @@
 """Importing, fine-tuning and exporting each family, against transformers and CTranslate2."""
 
+import json
+
 import ctranslate2
 import pytest
 import torch
@@ -132,6 +134,16 @@ def test_what_transformers_cannot_express_is_refused(tune, tmp_path):
     with pytest.raises(InputError, match="Leave out --lora"):
         tune(recurrent, "again", lora=True)
     assert Translator.load(tune(recurrent, "again", steps=1)).langs == "en-de"
+
+
+def test_analysis_scores_nllb_as_its_search_does(base, write_pairs, tmp_path):
+    options = {"model": base("nllb"), "langs": "en-de", "precision": "fp32", "threads": 1}
+    seqkit.analyze(
+        seqkit.settings.Analyze(**options, test=write_pairs("test", PAIRS[:1]), out=tmp_path / "a")
+    )
+    [found] = Translator.load(**options).translate([PAIRS[0][0]], split=False)
+    row = json.loads((tmp_path / "a/sentences.jsonl").read_text())
+    assert (row["hypothesis"], row["hypothesis_score"]) == (found.text, pytest.approx(found.score, abs=1e-3))
 
 
 def test_nllb_asks_for_languages_that_it_knows(base):
