@@ -11,6 +11,7 @@ from seqkit.layers.sequences import Dropping, Sequences
 from seqkit.models.transformer import TransformerParts
 from seqkit.models.word_encoder import WordEncoder
 from seqkit.text.batching import in_order
+from seqkit.text.raw_words import is_spaceless
 from seqkit.text.spans import Words, overlapping
 from seqkit.text.windows import windows
 from seqkit.vectors.vectors import Vectors
@@ -60,6 +61,23 @@ class TransformerEncoder(WordEncoder):
     ) -> Tensor:
         return self._read(sentences, dtype, lambda layers: [mix(layers)], dropping)[0]
 
+    def _encode(self, text: str) -> tuple[list[int], np.ndarray]:
+        vocabulary = self.parts.vocabulary
+        if not self.first_subword:
+            return vocabulary.encode_with_spans(text)
+        # RoBERTa marks the start of a word only after a space, and its taggers expect it on every word.
+        ids, spans = vocabulary.encode_with_spans(f" {text}")
+        spans = spans - 1
+        if not is_spaceless(text):
+            return ids, spans
+        # XLM-R would get a bare mark before each Chinese character, which running text does not have.
+        kept = [
+            number
+            for number, (token, (_, end)) in enumerate(zip(ids, spans.tolist(), strict=True))
+            if token not in vocabulary.space_ids or not is_spaceless(text[max(0, end - 1) : end + 1])
+        ]
+        return [ids[number] for number in kept], spans[kept]
+
     def _read(
         self,
         sentences: Sequence[Sequence[str]],
@@ -75,11 +93,10 @@ class TransformerEncoder(WordEncoder):
         causal = config.stack.causal
         before, after = vocabulary.frame(causal)
         rows, members, sizes, offset = list[list[int]](), list[np.ndarray](), list[np.ndarray](), 0
-        # RoBERTa marks the start of a word only after a space, and its taggers expect it on every word.
-        owners, opening = list[int](), " " * self.first_subword
+        owners = list[int]()
         for owner, sentence in enumerate(sentences):
             words = sentence if isinstance(sentence, Words) else Words.joined(sentence)
-            ids, spans = vocabulary.encode_with_spans(opening + words.text)
+            ids, spans = self._encode(words.text)
             # Text that the tokenizer drops altogether still needs a state.
             ids, places = ids or [vocabulary.end_id], []
             for start, stop, first, last in windows(
@@ -90,7 +107,7 @@ class TransformerEncoder(WordEncoder):
                 owners.append(owner)
                 offset += len(rows[-1])
             # A word with no subword of its own, such as a zero-width space, borrows its neighbour's.
-            firsts, stops = overlapping(spans, words.spans + len(opening))
+            firsts, stops = overlapping(spans, words.spans)
             firsts = firsts.clip(max=len(ids) - 1)
             sizes.append(counts := (stops - firsts).clip(1, 1 if self.first_subword else None))
             tokens = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())

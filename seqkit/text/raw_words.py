@@ -74,7 +74,12 @@ def sentence_cuts(text: str, words: list[Offsets]) -> list[int]:
 
 def characters_apart(word: str) -> list[str]:
     """A corpus's token as `split_text` would give it, if it has Han or kana characters. Never empty."""
-    return _WORD.findall(word) if not word.isascii() and _HAS_SPACELESS.search(word) else [word]
+    return _WORD.findall(word) if is_spaceless(word) else [word]
+
+
+def is_spaceless(text: str) -> bool:
+    """Whether it has Han or kana characters."""
+    return not text.isascii() and bool(_HAS_SPACELESS.search(text))
 
 
 def cuts_a_word(text: str, at: int) -> bool:

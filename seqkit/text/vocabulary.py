@@ -79,6 +79,11 @@ class Vocabulary(ABC):
     def control_ids(self) -> tuple[int, ...]:
         return tuple(token for token, text in enumerate(self.spellings()) if not text)
 
+    @cached_property
+    def space_ids(self) -> frozenset[int]:
+        """The tokens that only mark the start of a word."""
+        return frozenset(token for token, text in enumerate(self.spellings()) if text == " ")
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 

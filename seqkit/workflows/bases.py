@@ -32,11 +32,8 @@ def base_fingerprint(bases: Sequence[str | Path]) -> str:
     named = [base for base in bases if base != ONE_HOT]
     paths = [Path(base) if kind_of(base) in ("vectors", "elmo") else locate(base) for base in named]
     files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-    return (
-        fingerprint(file for file in files if file.is_file()) + "+" * (len(bases) - len(named))
-        if bases
-        else ""
-    )
+    one_hot = "".join(f"+{place}" for place, base in enumerate(bases) if base == ONE_HOT)
+    return fingerprint(file for file in files if file.is_file()) + one_hot if bases else ""
 
 
 def static_base(job: settings.LanguageTraining) -> Vectors | None:

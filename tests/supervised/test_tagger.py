@@ -15,8 +15,13 @@ from safetensors.torch import load_file
 
 import seqkit
 from seqkit import InputError, Tagger, settings
+from seqkit.checkpoints import bert
+from seqkit.layers.linear import initialise
+from seqkit.models.encoders import TransformerEncoder
+from seqkit.models.transformer import Transformer, TransformerConfig, TransformerParts
 from seqkit.text.entities import Span, spans_of
 from seqkit.text.units import Units
+from seqkit.text.vocabulary import load_vocabulary
 from seqkit.training.objective import Objective
 from seqkit.workflows.held_out import held_out
 from seqkit.workflows.synthetic import entities
@@ -237,3 +242,16 @@ def test_the_held_out_part_leaves_every_label_in_training(seed):
     assert 10 <= sum(sizes[number] for number in chosen) <= 0.2 * sum(sizes)
     assert set().union(*(group for n, group in enumerate(labels) if n not in chosen)) == set().union(*labels)
     assert not held_out([500], [{"X"}], 1000, seed)
+
+
+def test_xlm_r_reads_each_chinese_character_without_a_mark_before_it(hub_model):
+    vocabulary = load_vocabulary(hub_model("FacebookAI/xlm-roberta-base"))
+    config = TransformerConfig(
+        stack=bert.stack(1, 16, 1, 16, {}), vocabulary_size=vocabulary.size, max_length=16
+    )
+    model, read = Transformer(config), []
+    initialise(model, 0)
+    model.register_forward_pre_hook(lambda _, inputs: read.extend(inputs[0].tokens.tolist()))
+    encoder = TransformerEncoder(TransformerParts(model, vocabulary), first_subword=True)
+    assert len(encoder([["鲸", "京", "WHO", "学"]], torch.float32)[0]) == 4
+    assert [vocabulary.decode([token]) for token in read[1:-1]] == ["鲸", "京", "WHO", "学"]
