@@ -140,7 +140,7 @@ class FineTuning:
             return f"all of {self._name}"
         trained = sum(p.numel() for p in self.parts.model.parameters() if p.requires_grad)
         tables = " and the embeddings" if self.added else ""
-        return f"{trained / 1e6:.1f}M weights, LoRA's{tables}, for {self._name}"
+        return f"{trained:,} weights (LoRA{tables}) for {self._name}"
 
 
 def is_multilingual(parts: TranslatorParts) -> bool:
