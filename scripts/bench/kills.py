@@ -82,7 +82,7 @@ def main():
         ["seqkit.training.trainer", "seqkit.workflows.train_vectors", "torch._dynamo"]
     )
     failures = 0
-    header("Kind", "Killed at", "Had a checkpoint", "Was writing", "Resumed", "Same files as unbroken")
+    header("Kind", "Delay", "Had a checkpoint", "Was writing", "Resumed", "Same files as unbroken")
     with tempfile.TemporaryDirectory() as name:
         (text := Path(name, "text")).write_text((MODELS / "train.en").read_text() * 100)
         for kind, flags in KINDS.items():

@@ -113,8 +113,6 @@ def _config(path: Path) -> BiLMConfig:
             raise ValueError("a size is not a positive whole number")
         if not all(clip is None or 0 <= clip < math.inf for clip in clips):
             raise ValueError("a clip is negative or infinite")
-        if characters.length < max(3, *(width for width, _ in filters)):
-            raise ValueError("max_characters_per_token is too small")
         if characters.activation not in ("relu", "tanh"):
             raise ValueError(f"the activation {characters.activation!r} is neither relu nor tanh")
     except (KeyError, TypeError, ValueError, AttributeError) as error:

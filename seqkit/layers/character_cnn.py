@@ -30,6 +30,10 @@ class CharacterConfig:
     length: int = 50
     """Bytes read of each word, counting the two marks around it."""
 
+    def __post_init__(self) -> None:
+        if self.length < max(3, *(width for width, _ in self.filters)):
+            raise ValueError("the length, or max_characters_per_token, is too small")
+
 
 class CharacterCNN(nn.Module):
     """It starts uninitialised."""

@@ -38,9 +38,16 @@ def in_child(tmp_path):
     The process is forked from one that has imported torch and Lightning, which saves seconds each time.
     """
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["seqkit.training.trainer", "seqkit.workflows.train_vectors", "torch._dynamo"]
+    workflows = (
+        "train_vectors",
+        "train_translator",
+        "train_transformer",
+        "train_tagger",
+        "translate",
+        "language",
     )
+    preloaded = ["seqkit.cli.main", "torch._dynamo", *(f"seqkit.workflows.{name}" for name in workflows)]
+    context.set_forkserver_preload(preloaded)
 
     def run(line, *more, prelude="", seconds=120):
         log = tmp_path / f"stderr-{threading.get_ident()}.log"
