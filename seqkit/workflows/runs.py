@@ -1,6 +1,8 @@
 """What every kind of training run shares: claiming `--out`, resuming, several processes, and finishing."""
 
+import io
 from collections.abc import Callable
+from contextlib import redirect_stderr
 from pathlib import Path
 
 from seqkit import settings
@@ -24,7 +26,9 @@ def in_each_process(job: settings.Training, kind: str, work: Callable[[Run], Non
             in_folder(job, kind, work)
             return
         if has_work:
-            work(Run(job.out, job, kind, active=False))
+            # Its notices would repeat those of the first. An error is printed after this.
+            with redirect_stderr(io.StringIO()):
+                work(Run(job.out, job, kind, active=False))
     raise SystemExit(0)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -83,7 +84,8 @@ def assert_same_run(one, two):
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_slurm_tasks_train_and_validate_like_one_process(srun, command, line_for, tmp_path, kind):
     line = line_for(KINDS[kind])
-    assert [status for status, _ in srun(f"{line} --out {tmp_path / 'two'}")] == [0, 0]
+    (status, _), (other, notices) = srun(f"{line} --out {tmp_path / 'two'}")
+    assert status == other == 0 and not re.search("^(Took|Read|Train|Holding|Greedy)", notices, re.MULTILINE)
     assert command(line, "--out", tmp_path / "one").status == 0
     assert_same_run(tmp_path / "one", tmp_path / "two")
 
