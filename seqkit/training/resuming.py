@@ -35,7 +35,8 @@ class AtomicCheckpoints(CheckpointIO):
             # Through a Python file, so that a full disk is an OSError that says so. Checksums would
             # take as long as the writing, and torch.load does not read them.
             temporary = stack.enter_context(replacing(path))
-            with temporary.open("wb") as file, serialization.patch({"save.compute_crc32": False}):
+            without_checksums = serialization.patch({"save.compute_crc32": False})  # type: ignore[attr-defined]
+            with temporary.open("wb") as file, without_checksums:
                 torch.save(checkpoint, file)
             self._syncing = self._pool.submit(self._finish, stack.pop_all())
 
