@@ -72,7 +72,9 @@ class Prefixer:
 
     def __init__(self, parts: TranslatorParts, usual: str) -> None:
         self.usual = usual
-        self.known = {known.strip(): known for known in (parts.prefixes or {}).values() if known.strip()}
+        starts = {known.strip(): known for known in (parts.prefixes or {}).values()}
+        # One that ends in a letter or digit, such as "de ", cannot be told from the line's own first word.
+        self.known = {start: known for start, known in starts.items() if start and not start[-1].isalnum()}
 
     def split(self, line: str) -> tuple[str, str]:
         """The prefix and the text."""

@@ -37,6 +37,13 @@ def read_test_set(
     return sources, references
 
 
+def columns_for(
+    files: Sequence[str | Path], columns: list[str] | None, sets: Sequence[Sequence[str | Path]]
+) -> list[str] | None:
+    """`--columns` is for the tables among a job's `sets`. With no table, it is left for reading to refuse."""
+    return None if len(files) > 1 and any(len(other) == 1 for other in sets) else columns
+
+
 def _read_segments(
     files: Sequence[str | Path], encoding: str, columns: Sequence[str] | None, langs: str | None
 ) -> Iterator[tuple[str, ...]]:

@@ -18,7 +18,7 @@ from seqkit.settings.translator import Files
 from seqkit.text.fingerprint import fingerprint
 from seqkit.text.language_codes import bare_pair
 from seqkit.text.pair_cache import EncodedPairs, encode_pairs
-from seqkit.text.parallel import read_pairs, read_test_set
+from seqkit.text.parallel import columns_for, read_pairs, read_test_set
 from seqkit.text.subwords import train_subwords
 from seqkit.tracking.console import notice
 from seqkit.tracking.run import Run
@@ -122,10 +122,9 @@ def _validation_sets(job: settings.Translator, usual: str | None) -> list[Valida
 
 
 def _columns(job: settings.Translator, files: Files) -> list[str] | None:
-    """`--columns` is for the tables in the run's own pair, which may stand beside plain files."""
-    if not (job.mix or job.watch):
-        return job.columns
-    return job.columns if len(files.paths) == 1 and files.langs in (None, job.langs) else None
+    """A table in another pair than the run's has other columns."""
+    sets = [job.valid, *(other.paths for other in (*job.corpora, *job.watched))]
+    return columns_for(files.paths, job.columns, sets) if files.langs in (None, job.langs) else None
 
 
 def _read(job: settings.Translator, corpus: Files, usual: str | None) -> Iterator[tuple[str, str]]:

@@ -127,6 +127,19 @@ def test_the_prefix_is_saved_and_used_without_flags(base, tune, family, options,
     assert translator.tokenizer.unknown_id not in ids
 
 
+def test_a_prefix_that_is_a_word_takes_nothing_from_a_line_that_starts_alike(base, tune):
+    translator, lines = Translator.load(tune(base("t5"), steps=0, prefix="The ")), ["Then a dog.", "The dog."]
+    expected = translator.tokenizer.encode_source([f"The {line}" for line in lines])
+    assert [ids for [ids] in translator.encode(lines, split=False)] == expected
+
+
+def test_columns_are_for_the_table_among_plain_files(base, write_pairs, tmp_path):
+    (table := tmp_path / "train.tsv").write_text("id\tfrom\tto\n7\tA dog.\tEin Hund.\n")
+    files = {"train": [table], "valid": write_pairs("valid", PAIRS[:1]), "columns": ["from", "to"]}
+    objective = translation_objective(settings.Translator(base=[base("marian")], **files, out=tmp_path))
+    assert len(objective.sizes) == 1 and objective.sets[0].sources == [PAIRS[0][0]]
+
+
 def test_a_training_line_keeps_its_own_language_token(base, write_pairs, tmp_path):
     files = write_pairs("p", [(">>fra<< A dog.", "Ein Hund."), ("A dog.", "Ein Hund.")])
     job = settings.Translator(base=[base("marian-many")], train=files, langs="en-de", out=tmp_path)
