@@ -44,5 +44,7 @@ def compare(sentences: Sequence[Sentence], scorer: Scorer, name: str, others: Se
 
 
 def contest(sentences: Sequence[Sentence], scorer: Scorer, metric: str, others: Sequence[str]) -> Contest:
-    [found] = paired_bootstrap(scorer, metric, [sentence.hypothesis for sentence in sentences], [others])
+    """`sentences` may be a sample of the test set."""
+    outputs, lines = [s.hypothesis for s in sentences], [s.line - 1 for s in sentences]
+    [found] = paired_bootstrap(scorer, metric, outputs, [others], lines)
     return Contest(*found, *significant([found.p_value], len(sentences)))

@@ -49,15 +49,23 @@ def _headline(findings: Findings) -> str:
         return "Every output equals its reference."
     if findings.flags["misaligned"] > max(2, _MISALIGNED_SHARE * shares.counted):
         return "Check the test files first: their lines look misaligned."
-    check = findings.confirmation
-    if sweep and sweep.recommended and not (check and check.other <= check.this):
-        rest = ", then improve the model" if shares.model > shares.search else ""
+    rest = ", then improve the model" if shares.model > shares.search else ""
+    if findings.advised:
         return f"Change the search settings{rest}."
+    if _wide_beam_is_promising(findings):
+        return f"Try a much wider beam{rest}."
     if shares.search >= shares.model:
         return "The search is at fault in at least half of the errors."
     if sweep and sweep.lines >= LEAST_LINES:
         return "Improve the model: other search settings bring no proven gain."
     return "Most errors are the model's: it prefers its output to the reference."
+
+
+def _wide_beam_is_promising(findings: Findings) -> bool:
+    """It gained, and no sweep, which has more lines or better ones, has tried as wide a beam."""
+    wide, sweep = findings.wide, findings.sweep
+    swept = sweep.trials[-1].setting.beam if sweep and sweep.lines >= LEAST_LINES else 0
+    return wide is not None and wide.gains and wide.beam > swept
 
 
 def _verdicts(findings: Findings) -> Iterator[str]:
@@ -92,8 +100,15 @@ def _wide_beam(findings: Findings) -> Iterator[str]:
     yield (
         f"Beam {wide.beam} without pruning finds a higher score in {wide.higher:,} of {lines}. With those "
         f"whose reference scores higher, {wide.either:,} ({percent(wide.either, wide.lines)}{interval}) have "
-        f"a proven search error. On these lines its BLEU is {wide.bleu:.1f}, against {wide.narrow_bleu:.1f}."
+        "a proven search error."
     )
+    if wide.gains:
+        outcome = f"a significant gain (p = {wide.p_value:.3f})"
+    elif wide.significant:
+        outcome = f"a significant loss (p = {wide.p_value:.3f}), so the model prefers worse texts"
+    else:
+        outcome = "no significant difference"
+    yield f"On these lines its BLEU is {wide.bleu:.1f}, against {wide.narrow_bleu:.1f}: {outcome}."
 
 
 def _recommendation(findings: Findings) -> Iterator[str]:
@@ -103,24 +118,35 @@ def _recommendation(findings: Findings) -> Iterator[str]:
     if sweep.lines < LEAST_LINES:
         yield f"None: {counted(sweep.lines)} cannot tell settings apart. The sweep needs {LEAST_LINES}."
     elif best:
+        advice, subject = (
+            (f"Use {best.setting.flags}", "it")
+            if findings.advised
+            else (f"Keep {current.setting.flags}", best.setting.flags)
+        )
         yield (
-            f"Use {best.setting.flags}. On {_swept(sweep)} it gives {best.bleu:.1f} BLEU against "
+            f"{advice}. On {_swept(sweep)} {subject} gives {best.bleu:.1f} BLEU against "
             f"{current.bleu:.1f}, a significant gain (p = {best.p_value:.3f})."
         )
     else:
         yield (
-            f"Keep {current.setting.flags}. On {_swept(sweep)}, none of {len(sweep.trials) - 1} other "
+            "Add the wide beam's width to --sweep-beams: that beam did significantly better."
+            if _wide_beam_is_promising(findings)
+            else f"Keep {current.setting.flags}."
+        )
+        yield (
+            f"On {_swept(sweep)}, none of {len(sweep.trials) - 1} other "
             f"settings, up to beam {sweep.trials[-1].setting.beam} without pruning, is significantly better."
         )
         top = max(sweep.trials, key=lambda trial: trial.bleu)
         if top.bleu >= current.bleu + 0.05:
             yield f"The best of them gains {top.bleu - current.bleu:.1f} BLEU, which may be chance."
     if check:
-        doubt = "" if check.other > check.this else ", so the gain does not carry over"
+        doubt = "" if check.significant else ", which may be chance"
+        doubt = doubt if findings.advised else ", so the gain does not carry over"
         scores = f"{check.other:.1f} against {check.this:.1f} (p = {check.p_value:.3f})"
         yield f"On the test set it gives {scores}{doubt}."
     if sweep.tuned_on_test and sweep.lines >= LEAST_LINES:
-        yield "This was tuned on the test set, which flatters any gain. Give --valid to tune on other lines."
+        yield "This was tuned on the test set, which flatters any gain. Give other lines as --valid."
 
 
 def _swept(sweep: Sweep) -> str:

@@ -8,7 +8,7 @@ from seqkit.analysis.comparison import Comparison, Contest
 from seqkit.analysis.details import Detail
 from seqkit.analysis.flags import FLAGS
 from seqkit.analysis.sentences import Sentence, Shares, count_losses
-from seqkit.analysis.sweep import Setting, Sweep
+from seqkit.analysis.sweep import Setting, Sweep, Trial
 from seqkit.analysis.training_data import TrainingFindings
 from seqkit.analysis.wide_beam import WideBeam
 from seqkit.analysis.words import FrequencyBand
@@ -33,6 +33,12 @@ class Findings:
     training: TrainingFindings | None = None
     bleu_without_leaks: float | None = None
     comparison: Comparison | None = None
+
+    @property
+    def advised(self) -> Trial | None:
+        """What the sweep recommends, unless it then gained nothing on the test set."""
+        refuted = self.confirmation and self.confirmation.other <= self.confirmation.this
+        return self.sweep.recommended if self.sweep and not refuted else None
 
     @cached_property
     def shares(self) -> Shares:

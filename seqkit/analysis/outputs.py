@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from seqkit.analysis.sentences import Sentence
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
-from seqkit.folder.model import CONFIG
+from seqkit.folder.model import CONFIG, RUN, RUN_SETTINGS
 from seqkit.settings.analysis import Analyze
 from seqkit.settings.streams import refuse_overwriting
 from seqkit.text.lines import write_lines
@@ -23,7 +23,7 @@ def check_folder(job: Analyze) -> None:
     out = Path(job.out)
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
-    if job.wandb and (out / CONFIG).exists():
+    if job.wandb and ((out / CONFIG).exists() or (out / RUN / RUN_SETTINGS).exists()):
         raise InputError(f"{out} holds a model, with a W&B run of its own. Give --out {out / 'analysis'}.")
     for name, opening in _OPENINGS.items():
         if (path := out / name).exists():

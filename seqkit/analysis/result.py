@@ -22,6 +22,7 @@ _SUMMARY = (
     "wide",
     "sweep",
     "confirmation",
+    "advised",
     "training",
     "bleu_without_leaks",
     "comparison",

@@ -48,9 +48,9 @@ class Sweep(NamedTuple):
 
 
 def sweep(
-    translator: Translator, job: Analyze, sources: Sequence[str], references: Sequence[str]
+    translator: Translator, job: Analyze, sources: Sequence[str], references: Sequence[str], on_test: bool
 ) -> Sweep | None:
-    """None if no line is fit for it."""
+    """None if no line is fit for it. `on_test` says that these are the test set's lines."""
     parts = translator.encode(sources, split=False)
     fit = [number for number, line in enumerate(parts) if len(line) == 1 and references[number].strip()]
     numbers = sample(fit, job.sweep_lines)
@@ -86,7 +86,7 @@ def sweep(
         recommended=_cheapest_of_the_best(scorer, texts, better) if better else None,
         lines=len(numbers),
         sampled=len(numbers) < len(fit),
-        tuned_on_test=not job.valid,
+        tuned_on_test=on_test,
     )
 
 

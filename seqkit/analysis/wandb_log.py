@@ -1,6 +1,9 @@
 """An analysis as a Weights & Biases run: its figures, its charts and the table of sentences."""
 
+from pathlib import Path
+
 from seqkit.analysis.findings import Findings
+from seqkit.folder.model import RUN
 from seqkit.settings.analysis import Analyze
 from seqkit.tracking.run import Run
 
@@ -32,6 +35,8 @@ def log_to_wandb(job: Analyze, findings: Findings) -> None:
     }
     if sweep := findings.sweep:
         charts["sweep_bleu"] = (("setting", "BLEU"), [(t.setting.flags, t.bleu) for t in sweep.trials])
+    # An analysis is never resumed. Under the last one's id, two models' results would share a run.
+    Path(job.out, RUN, "wandb-id").unlink(missing_ok=True)
     with Run(job.out, job, "analysis") as run:
         figures = {
             "bleu": score.bleu,

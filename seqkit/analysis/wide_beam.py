@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqkit.analysis.comparison import contest
 from seqkit.analysis.examiner import Examined, Examiner
 from seqkit.analysis.sentences import same_text
 from seqkit.analysis.stages import sample, stage
@@ -30,6 +31,13 @@ class WideBeam(NamedTuple):
     bleu: float
     narrow_bleu: float
     """The output's, on the same lines."""
+    p_value: float
+    significant: bool
+    """The two BLEU scores differ."""
+
+    @property
+    def gains(self) -> bool:
+        return self.significant and self.bleu > self.narrow_bleu
 
 
 def search_widely(
@@ -65,7 +73,7 @@ def search_widely(
             sentence.flags.append("wider")
 
     either = sum("wider" in s.flags or s.verdict == "search" for s in sentences)
-    sampled = len(numbers) < len(counted)
+    sampled, bleu = len(numbers) < len(counted), contest(sentences, scorer, "bleu", texts)
     return WideBeam(
         beam=beam,
         lines=len(numbers),
@@ -73,8 +81,10 @@ def search_widely(
         higher=sum("wider" in s.flags for s in sentences),
         either=either,
         interval=_wilson(either, len(numbers)) if sampled else (100 * either / len(numbers),) * 2,
-        bleu=scorer.score(texts, numbers, chrf=False).bleu,
-        narrow_bleu=scorer.score([s.hypothesis for s in sentences], numbers, chrf=False).bleu,
+        bleu=bleu.other,
+        narrow_bleu=bleu.this,
+        p_value=bleu.p_value,
+        significant=bleu.significant,
     )
 
 

@@ -19,14 +19,22 @@ class Difference(NamedTuple):
 
 
 def paired_bootstrap(
-    scorer: Scorer, metric: str, baseline: Sequence[str], others: Sequence[Sequence[str]]
+    scorer: Scorer,
+    metric: str,
+    baseline: Sequence[str],
+    others: Sequence[Sequence[str]],
+    lines: Sequence[int] | None = None,
 ) -> list[Difference]:
-    """Test each of `others` against `baseline`. `metric` is "bleu" or "chrf"."""
+    """Test each of `others` against `baseline`. `metric` is "bleu" or "chrf".
+
+    The texts are those of `lines`, which count from 0. Default: all lines.
+    """
+    references = scorer.references if lines is None else [[s[n] for n in lines] for s in scorer.references]
     distinct = list(dict.fromkeys(map(tuple, others)))
     systems = [(str(number), texts) for number, texts in enumerate([baseline, *distinct])]
     # The least p-value is 1 / resamples, and must be able to pass `significant`.
     resamples = max(1000, 50 * len(others))
-    _, table = PairedTest(systems, {metric: scorer.metrics[metric]}, scorer.references, "bs", resamples)()
+    _, table = PairedTest(systems, {metric: scorer.metrics[metric]}, references, "bs", resamples)()
     _, (base, *results) = table.values()
     # sacrebleu counts the resamples that differ by strictly more, which gives equal outputs p = 0.001.
     found = [

@@ -19,6 +19,7 @@ from seqkit.analysis.training_data import TrainingData
 from seqkit.analysis.wandb_log import log_to_wandb
 from seqkit.analysis.wide_beam import search_widely
 from seqkit.analysis.words import accuracy_by_frequency
+from seqkit.checkpoints.parts import TranslatorParts
 from seqkit.checkpoints.translator import load_translator
 from seqkit.errors import InputError
 from seqkit.metrics.by_length import bleu_by_length
@@ -26,26 +27,24 @@ from seqkit.metrics.translation import Scorer
 from seqkit.settings import Search
 from seqkit.settings.analysis import Analyze
 from seqkit.tasks.translator import Translator
-from seqkit.text.lines import read_lines
-from seqkit.text.parallel import read_pairs, read_test_set
+from seqkit.text.lines import input_name, read_lines
+from seqkit.text.parallel import columns_for, read_pairs, read_test_set
 
 
 def analyze(job: Analyze) -> Analysis:
     """Judge each line of a test set, and write report.html and sentences.jsonl into `job.out`."""
     check_folder(job)
-    examiner = _examiner(job)
+    examiner, rival = _load_models(job)
     translator = examiner.translator
     # Every input is read, and so checked, before the long work.
     sources, references = _read_pairs(job.test, job, translator)
     tuning = _read_pairs(job.valid, job, translator) if job.valid else (sources, references)
     scorer = Scorer([references], langs=translator.langs, lowercase=job.lowercase, tokenize=job.tokenize)
     others = _read_output(job.compare_output, job, len(sources)) if job.compare_output else None
-    rival = _rival(job.compare_model, job, translator) if job.compare_model else None
     training = None
     if job.train:
-        training = TrainingData(
-            read_pairs(job.train, job.encoding, job.columns, translator.langs), sources, references
-        )
+        pairs = read_pairs(job.train, job.encoding, _columns(job.train, job), translator.langs)
+        training = TrainingData(pairs, sources, references)
     make_folder(Path(job.out))
 
     lines = examiner.examine(sources, references)
@@ -55,7 +54,7 @@ def analyze(job: Analyze) -> Analysis:
     for sentence, chrf in zip(sentences, scorer.sentence_chrf(hypotheses), strict=True):
         sentence.chrf = chrf
     flag_symptoms(sentences)
-    swept = sweep(translator, job, *tuning) if job.sweep else None
+    swept = sweep(translator, job, *tuning, on_test=tuning[0] == sources) if job.sweep else None
     if rival:
         others = _translate(rival, job, sources, "The second model")
     analysis = Analysis(
@@ -86,8 +85,23 @@ def analyze(job: Analyze) -> Analysis:
     return analysis
 
 
-def _examiner(job: Analyze) -> Examiner:
-    parts = load_translator(job.model)
+def _load_models(job: Analyze) -> tuple[Examiner, Translator | None]:
+    """The model to analyse, and any to compare it with."""
+    models = [load_translator(model) for model in (job.model, *filter(None, [job.compare_model]))]
+    # Beside a model that takes a prefix, --prefix is not put before the text of one that takes none.
+    takers = [parts.prefixes is not None for parts in models]
+    prefixes = [job.prefix if takes or not any(takers) else None for takes in takers]
+    examiner = _examiner(replace(job, prefix=prefixes[0]), models[0])
+    if not job.compare_model:
+        return examiner, None
+    alike = replace(job, langs=examiner.translator.langs, prefix=prefixes[1])
+    try:
+        return examiner, Translator.from_settings(alike, models[1])
+    except InputError as error:
+        raise InputError(f"--compare-model {job.compare_model}: {error}") from None
+
+
+def _examiner(job: Analyze, parts: TranslatorParts) -> Examiner:
     translator = Translator.from_settings(job, parts)
     exact = (
         translator
@@ -97,19 +111,19 @@ def _examiner(job: Analyze) -> Examiner:
     return Examiner(translator, exact.model, job.search)
 
 
-def _rival(model: str | Path, job: Analyze, translator: Translator) -> Translator:
-    parts = load_translator(model)
-    # --prefix is not put before the text of a model that takes none.
-    prefix = None if parts.prefixes is None else job.prefix
-    return Translator.from_settings(replace(job, langs=translator.langs, prefix=prefix), parts)
+def _columns(files: Sequence[str | Path], job: Analyze) -> list[str] | None:
+    return columns_for(files, job.columns, [job.test, job.valid, job.train])
 
 
 def _read_pairs(
     files: Sequence[str | Path], job: Analyze, translator: Translator
 ) -> tuple[list[str], list[str]]:
-    sources, [references, *more] = read_test_set(files, job.encoding, job.columns, translator.langs)
+    sources, [references, *more] = read_test_set(files, job.encoding, _columns(files, job), translator.langs)
     if more:
         raise InputError("A verdict needs one reference for each line. Give a source and one reference.")
+    if not any(map(all, zip(sources, references, strict=True))):
+        names = " and ".join(map(input_name, files))
+        raise InputError(f"{names}: every line has a blank source or reference. Give pairs with text.")
     return sources, references
 
 

@@ -158,3 +158,17 @@ def test_wandb_gets_the_table_and_the_charts(analyze_table, read_wandb):
     assert len(log.tables["analysis/sweep"]["data"]) == 20
     assert log.tables["analysis/verdicts_table"]["data"][:3] == [["correct", 1], ["search", 0], ["model", 1]]
     assert log.history[0]["analysis/bleu"] == result.score.bleu
+
+
+def test_each_analysis_is_a_wandb_run_of_its_own(analyze_table, read_wandb, tmp_path):
+    def run(out):
+        analyze_table(lambda number, text: {".": 0.6, "a": 0.4}, ["a"], wandb="project", out=out)
+
+    for _ in range(2):
+        run(tmp_path / "out")
+    assert len({record.run_id for record in read_wandb(tmp_path / "out").runs}) == 2
+
+    (unfinished := tmp_path / "training" / "run").mkdir(parents=True)
+    (unfinished / "settings.json").write_text("{}")
+    with pytest.raises(InputError, match="W&B run of its own"):
+        run(unfinished.parent)

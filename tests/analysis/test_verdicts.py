@@ -7,6 +7,7 @@ from math import log
 
 import numpy as np
 import pytest
+from sacrebleu import corpus_bleu
 
 from seqkit import InputError
 
@@ -157,6 +158,21 @@ def test_a_test_set_with_nothing_to_judge_still_gets_a_report(analyze_table):
     assert (result.conclusion.headline, result.wide, result.sweep) == ("No line could be judged.", None, None)
 
 
+def test_a_set_without_a_whole_pair_is_refused_by_name(analyze_table, write_pairs):
+    with pytest.raises(InputError, match=r"test\.target: every line has a blank"):
+        analyze_table(GARDEN_PATH, ["a", ""], ["", "1"])
+    with pytest.raises(InputError, match=r"valid\.target: every line has a blank"):
+        analyze_table(GARDEN_PATH, ["a"], sweep=True, valid=write_pairs("valid", [0], [" "]))
+
+
+def test_columns_are_for_the_table_among_plain_files(analyze_table, tmp_path):
+    (table := tmp_path / "train.tsv").write_text("id\tfrom\tto\n7\t0\tb c\n")
+    result = analyze_table(GARDEN_PATH, ["b c"], train=[table], columns=["from", "to"])
+    assert result.training.leaked_pairs == 1
+    with pytest.raises(InputError, match="--columns names"):
+        analyze_table(GARDEN_PATH, ["b c"], columns=["from", "to"])
+
+
 def test_a_damaged_model_is_refused(analyze_table):
     with pytest.raises(InputError, match="not numbers"):
         analyze_table(lambda number, text: {".": float("nan")}, ["a"])
@@ -193,7 +209,7 @@ def test_where_pruning_is_at_fault_the_sweep_recommends_turning_it_off(analyze_t
 def test_a_setting_chosen_on_the_validation_set_is_checked_on_the_test_set(
     analyze_table, write_pairs, carries_over
 ):
-    valid = write_pairs("valid", range(40), HALF_SLOW)
+    valid = write_pairs("valid", range(40, 80), HALF_SLOW)
     result = analyze_table(
         half_slow, HALF_SLOW if carries_over else ["c c c c c", "a"] * 20, valid=valid, **SWEEP
     )
@@ -201,6 +217,41 @@ def test_a_setting_chosen_on_the_validation_set_is_checked_on_the_test_set(
     assert "40 validation lines" in advice and "tuned on the test set" not in advice
     assert ("does not carry over" not in advice) == carries_over
     assert result.conclusion.headline.startswith("Change") == carries_over
+    assert advice.startswith("Use --beam 4 --alpha 1 --prune 0" if carries_over else "Keep --beam 4")
+    assert ("<small>advised" in result.report.read_text(encoding="utf-8")) == carries_over
+
+
+def test_a_gain_that_the_test_set_cannot_confirm_is_said_to_be_in_doubt(analyze_table, write_pairs):
+    valid, sources = write_pairs("valid", range(40, 80), HALF_SLOW), [0] * 39 + [1]
+    result = analyze_table(half_slow, [HALF_SLOW[n] for n in sources], sources, valid=valid, **SWEEP)
+    assert result.advised and result.conclusion.points["Recommendation"].endswith("which may be chance.")
+
+
+def test_the_test_set_given_as_valid_is_still_labelled_as_tuned_on(analyze_table, write_pairs):
+    result = analyze_table(half_slow, HALF_SLOW, valid=write_pairs("copy", range(40), HALF_SLOW), **SWEEP)
+    assert "tuned on the test set" in result.conclusion.points["Recommendation"]
+    assert result.confirmation is None
+
+
+@pytest.mark.parametrize(
+    ("references", "outcome", "headline"),
+    [
+        (HALF_SLOW, "a significant gain", "Try a much wider beam."),
+        (["c c c c c", "a"] * 19 + ["c", "a"], "a significant loss", "Improve the model"),
+        (["c c c c c", "a"] * 5 + ["c"], "no significant difference", "Most errors"),
+    ],
+)
+def test_the_conclusion_heeds_a_wide_beam_that_the_sweep_did_not_reach(
+    analyze_table, references, outcome, headline
+):
+    options = SWEEP | {"beam": 1, "sweep_beams": [1], "wide_beam": 8, "wide_lines": 36}
+    result = analyze_table(half_slow, references, **options)
+    assert outcome in result.conclusion.points["Wide beam"]
+    assert result.conclusion.headline.startswith(headline)
+    assert ("--sweep-beams" in result.conclusion.points["Recommendation"]) == (references == HALF_SLOW)
+    sample = [s for s in result.sentences if s.wide_hypothesis]
+    expected = corpus_bleu([s.wide_hypothesis for s in sample], [[s.reference for s in sample]])
+    assert result.wide.bleu == pytest.approx(expected.score)
 
 
 @pytest.mark.parametrize("sources", [[0] * 39 + [1], [0, 1] * 10])

@@ -1,6 +1,6 @@
 """Importing, fine-tuning and exporting each family, against transformers and CTranslate2."""
 
-import json
+from pathlib import Path
 
 import ctranslate2
 import pytest
@@ -136,14 +136,57 @@ def test_what_transformers_cannot_express_is_refused(tune, tmp_path):
     assert Translator.load(tune(recurrent, "again", steps=1)).langs == "en-de"
 
 
-def test_analysis_scores_nllb_as_its_search_does(base, write_pairs, tmp_path):
-    options = {"model": base("nllb"), "langs": "en-de", "precision": "fp32", "threads": 1}
-    seqkit.analyze(
-        seqkit.settings.Analyze(**options, test=write_pairs("test", PAIRS[:1]), out=tmp_path / "a")
+@pytest.mark.parametrize(("kind", "reason"), [("elmo", "through ELMo"), ("mlm", "a masked LM's encoder")])
+def test_a_translator_on_elmo_or_a_masked_lm_is_not_exported(tune, tmp_path, kind, reason):
+    model = tune(Path(__file__).parents[1] / "robust" / "format-1" / kind, vocabulary_size=400, steps=0)
+    with pytest.raises(InputError, match=reason):
+        export(seqkit.settings.Export(model=model, out=tmp_path / "exported"))
+    assert not (tmp_path / "exported").exists()
+
+
+@pytest.mark.parametrize("family", ["t5", "marian-many", "marian-separate", "nllb"])
+@torch.no_grad()
+def test_analysis_of_a_model_with_added_characters_equals_transformers(
+    base, tune, write_pairs, tmp_path, family
+):
+    files = write_pairs("test", [PAIRS[0], STRANGE[0], ("", "Leer."), ("A dog.", "Ein ☃.")])
+    tuned = tune(base(family), train=write_pairs("strange", PAIRS + STRANGE), steps=0)
+    options, search = {"model": tuned, "precision": "fp32", "threads": 1}, {"max_length": 6}
+    result = seqkit.analyze(
+        seqkit.settings.Analyze(**options, **search, sweep_beams=[1], test=files, out=tmp_path / "a")
     )
-    [found] = Translator.load(**options).translate([PAIRS[0][0]], split=False)
-    row = json.loads((tmp_path / "a/sentences.jsonl").read_text())
-    assert (row["hypothesis"], row["hypothesis_score"]) == (found.text, pytest.approx(found.score, abs=1e-3))
+    assert ["unknown" in s.flags for s in result.sentences] == [False, False, False, True]
+    export(seqkit.settings.Export(model=tuned, out=tmp_path / "exported"))
+    model, tokenizer = open_in_transformers(tmp_path / "exported")
+    prefix, translator = load_translator(tuned).prefix_for("en-de"), Translator.load(**options)
+    for s in result.sentences[:2]:
+        [found] = translator.translate([s.source], split=False, **search)
+        assert (s.hypothesis, s.hypothesis_score) == (found.text, pytest.approx(found.score, abs=1e-3))
+        batch = tokenizer(prefix + s.source, text_target=s.reference, return_tensors="pt")
+        log_probs = model(**batch).logits[0].log_softmax(-1).gather(1, batch.labels.T)[:, 0]
+        given = family == "nllb"  # The language's token is neither scored nor counted.
+        assert s.reference_log_probs == pytest.approx(log_probs[given:].tolist(), abs=1e-3)
+        assert result.details[s.line].attention.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert "ŘřŽ" in "".join(result.sentences[1].reference_tokens)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_in_a_comparison_the_prefix_goes_to_the_model_that_takes_one(base, write_pairs, tmp_path, order):
+    models, sources = [base("marian"), base("mt5")][::order], [source for source, _ in PAIRS]
+    job = {"test": write_pairs("test", PAIRS), "out": tmp_path / "a", "sweep": False, "wide_beam": 0}
+    common = {"precision": "fp32", "threads": 1}
+    job |= common | {"model": models[0], "compare_model": models[1], "max_length": 6}
+    with pytest.raises(InputError, match=("^--compare-model .*" if order == 1 else "^This") + ".*--prefix"):
+        seqkit.analyze(seqkit.settings.Analyze(**job))
+    sentences = seqkit.analyze(seqkit.settings.Analyze(**job, prefix="German: ")).sentences
+    this, other = (
+        Translator.load(model, prefix="German: " if model == base("mt5") else None, **common).translate(
+            sources, max_length=6, split=False
+        )
+        for model in models
+    )
+    assert [s.hypothesis_score for s in sentences] == pytest.approx([t.score for t in this], abs=1e-4)
+    assert [s.other_hypothesis for s in sentences] == [t.text for t in other]
 
 
 def test_nllb_asks_for_languages_that_it_knows(base):
