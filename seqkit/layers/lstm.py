@@ -108,8 +108,9 @@ class LSTMStack(nn.Module):
     ) -> tuple[list[Tensor], list[State]]:
         """Each layer's `(tokens, dim)` outputs for the rows of `time_major`, and the states to go on from."""
         outputs, last_states = list[Tensor](), []
-        for layer, state in zip(self._layers(), states or [None] * self.config.layers, strict=True):
-            output, last = layer(dropout(values, noise and noise.at(1 + len(outputs))), widths, state)
+        for number, layer in enumerate(self._layers()):
+            state = states[number] if states else None
+            output, last = layer(dropout(values, noise and noise.at(1 + number)), widths, state)
             values = values + output if outputs and self.config.skip else output
             outputs.append(values)
             last_states.append(last)

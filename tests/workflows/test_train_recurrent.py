@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import signal
 from dataclasses import replace
 from random import Random
 
@@ -110,6 +112,27 @@ def test_the_gradient_is_that_of_one_batch_however_it_is_cut(corpus, tmp_path, m
         objective.set_gradients(np.arange(20), int(objective.sizes[:20].sum()))
         gradients.append(torch.cat([parameter.grad.flatten() for parameter in objective.model.parameters()]))
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=0)
+
+
+def test_an_interrupted_run_resumes_exactly(corpus, tmp_path, monkeypatch):
+    def weights(name):
+        job = {"train": corpus["valid"], "preset": "lstm-attention", "steps": 6, "out": tmp_path / name}
+        seqkit.train(settings.Translator(**job, **QUICK))
+        return (tmp_path / name / "model.safetensors").read_bytes()
+
+    original, steps = TranslationObjective.set_gradients, []
+
+    def interrupting(self, *arguments):
+        steps.append(self.position.step)
+        if len(steps) == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+        return original(self, *arguments)
+
+    monkeypatch.setattr(TranslationObjective, "set_gradients", interrupting)
+    with pytest.raises(KeyboardInterrupt):
+        weights("broken")
+    assert weights("broken") == weights("whole")
+    assert steps == [*range(6)] * 2
 
 
 def test_word_vectors_and_elmo_serve_as_bases_and_a_masked_lm_is_refused(corpus, lines, tmp_path):
