@@ -13,6 +13,8 @@ from seqkit.settings.languages import base_language, split_langs
 from seqkit.tracking.console import notice
 
 _TOKENIZER_FOR_LANGUAGE = {"zh": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
+# sacrebleu holds the n-grams of all the references that it is given, about 25 KB a line.
+_LINES_AT_ONCE = 256
 _HAN_OR_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -104,14 +106,17 @@ class Scorer:
     ) -> list[list[int]]:
         lines = range(len(self.references[0])) if lines is None else lines
         keys = [(name, line, text) for line, text in zip(lines, hypotheses, strict=True)]
-        if new := [key for key in keys if key not in self._counts]:
-            metric, streams = (
-                self.metrics[name],
-                [[stream[key[1]] for key in new] for stream in self.references],
-            )
-            counts = metric._extract_corpus_statistics([key[2] for key in new], streams)
-            self._counts.update(zip(new, counts, strict=True))
-            # The signature tells the number of references of the lines that were counted last.
+        new, metric = [key for key in keys if key not in self._counts], self.metrics[name]
+        reference_counts = set()
+        for start in range(0, len(new), _LINES_AT_ONCE):
+            part = new[start : start + _LINES_AT_ONCE]
+            streams = [[stream[key[1]] for key in part] for stream in self.references]
+            counts = metric._extract_corpus_statistics([key[2] for key in part], streams)
+            self._counts.update(zip(part, counts, strict=True))
+            reference_counts.add(metric.num_refs)
+        if new:
+            # The signature tells the number of references, and -1 is sacrebleu's mark for a varying one.
+            metric.num_refs = reference_counts.pop() if len(reference_counts) == 1 else -1
             self._signatures.setdefault(name, str(metric.get_signature()))
         return [self._counts[key] for key in keys]
 

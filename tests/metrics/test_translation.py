@@ -82,3 +82,10 @@ def test_a_missing_extra_gives_the_pip_command(language, module, monkeypatch):
 def test_input_that_would_give_a_wrong_score_is_refused(hypotheses, references, options, message):
     with pytest.raises(InputError, match=message):
         score_translations(hypotheses, references, **options)
+
+
+def test_counting_a_few_lines_at_a_time_changes_neither_scores_nor_signature(monkeypatch):
+    hypotheses, references = ["a b c d e", "f g h i"], [["a b c d", "f g h j"], ["", "f g h i k"]]
+    whole = score_translations(hypotheses, references)
+    monkeypatch.setattr("seqkit.metrics.translation._LINES_AT_ONCE", 1)
+    assert score_translations(hypotheses, references) == whole and "nrefs:var" in whole.signature
