@@ -86,7 +86,9 @@ def test_score_refuses_unequal_files(run_cli, corpus):
 
 
 def test_the_demo_runs_offline_and_again(run_cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("seqkit.workflows.demo._STEPS", dict.fromkeys(("elmo", "mlm", "tagger", "translator"), 3))
+    monkeypatch.setattr(
+        "seqkit.workflows.demo._STEPS", dict.fromkeys(("elmo", "mlm", "tagger", "translator"), 3)
+    )
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("the demo used the network"))
     first, second = (run_cli("demo", "--out", tmp_path) for _ in range(2))
     assert first.status == 0 and "Synthetic" in first.stdout and "BLEU" in first.stdout
