@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from seqkit.errors import InputError
-from seqkit.folder.model import read_json
+from seqkit.folder.model import read_json, refuse_outside_links
 from seqkit.layers.character_cnn import CharacterConfig
 from seqkit.layers.lstm import LSTMConfig
 from seqkit.models.bilm import BiLM, BiLMConfig
@@ -22,6 +22,8 @@ _CHARACTERS = 261
 
 def load_allennlp(path: Path) -> BiLM:
     """`path` is the weights, with the options beside them, or a folder that holds both."""
+    if path.is_dir():
+        refuse_outside_links(path)
     weights = _weights_in(path) if path.is_dir() else path
     if not weights.is_file():
         raise InputError(f"Cannot read {weights}: there is no such file. Check the path.")

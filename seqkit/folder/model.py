@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,9 @@ _ENTRY_TYPES: dict[str, Any] = {
     "langs": str | None,
     "pairs": bool | None,
 }
-_MODEL_FILE = re.compile(r"vocab\.txt|merges\.txt|.*\.(json|model|spm|safetensors|bin)")
+_MODEL_FILE = re.compile(r"vocab\.txt|merges\.txt|.*\.(json|model|spm|safetensors|bin|hdf5|h5)")
+# The top, and the subfolders with what a translator, a tagger or a classifier took from its bases.
+_PLACES = ("*", "source/*", "elmo/*", "base-[0-9]*/*", "base-[0-9]*/*/*")
 
 
 def write_config(folder: str | Path, kind: str, config: dict[str, Any]) -> None:
@@ -41,7 +44,7 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} is not a model: it has no {CONFIG}. Give the --out folder of a training run."
         )
-    _refuse_outside_links(Path(folder), "*")
+    refuse_outside_links(Path(folder))
     config = read_json(path)
     version = config.get("format_version", FORMAT_VERSION)
     if type(version) is not int or version < 1:
@@ -52,20 +55,28 @@ def read_config(folder: str | Path) -> dict[str, Any]:
         )
     if "format_version" not in config:
         return config
-    for pattern in "*/*", "base-*/*/*":  # Only our own models have parts in subfolders.
-        _refuse_outside_links(Path(folder), pattern)
     for name, expected in _ENTRY_TYPES.items():
         if name in config and not isinstance(config[name], expected):
             raise _damaged(path, f"{name} is {config[name]!r:.40}")
     return config
 
 
-def _refuse_outside_links(folder: Path, pattern: str) -> None:
+def model_files(folder: Path) -> Iterator[Path]:
+    """The files that loading may read, without the logs, data and outputs that people keep beside them."""
+    for place in _PLACES:
+        yield from (path for path in sorted(folder.glob(place)) if _MODEL_FILE.fullmatch(path.name))
+    # A shard may have any name. They come last, so that a caller can refuse their index before it is read.
+    for index in (folder / f"{name}.index.json" for name in (WEIGHTS, "pytorch_model.bin")):
+        shards = read_json(index).get("weight_map", {}) if index.is_file() else {}
+        if not (isinstance(shards, dict) and all(isinstance(name, str) for name in shards.values())):
+            raise _damaged(index, "weight_map does not name files")
+        yield from sorted({folder / Path(name).name for name in shards.values()})
+
+
+def refuse_outside_links(folder: Path) -> None:
     """A link in a stranger's model could pass one of the user's files off as, say, its vocabulary."""
     root = folder.resolve()
-    for path in root.glob(pattern):
-        if not _MODEL_FILE.fullmatch(path.name) or path.parent == root / RUN:
-            continue
+    for path in model_files(root):
         target = Path(os.path.realpath(path))
         in_hub_cache = "snapshots" in root.parts and "blobs" in target.parts
         if not (target.is_relative_to(root) or in_hub_cache):

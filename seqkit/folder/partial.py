@@ -1,6 +1,7 @@
 """An output file that is written over a long time, and that a later run of the same job can finish."""
 
 import glob
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,11 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 
 from seqkit.errors import InputError
-from seqkit.folder.atomic import create_beside, writable_target
+from seqkit.folder.atomic import NO_SPACE, create_beside, writable_target
 
 _STAMP_LENGTH = 12
+# Leaves room for the endings, even at 4 bytes a character.
+_LONGEST_NAME = 50
 
 
 class PartialFile:
@@ -44,42 +47,50 @@ class PartialFile:
 
 @contextmanager
 def partial_file(output: Path, stamp: str) -> Iterator[PartialFile]:
-    """Yield OUTPUT.STAMP.partial, for the caller to fill and put in place. An interruption leaves it.
+    """Yield OUTPUT.STAMP.partial, for the caller to fill and put in place. A failure leaves it, unless empty.
 
     `stamp` is hexadecimal, and must change with anything that the lines depend on.
     """
-    target = writable_target(output)
-    name = target.name[:50]  # Leaves room for the endings, even at 4 bytes a character.
-    path = target.with_name(f"{name}.{stamp[:_STAMP_LENGTH]}.partial")
+    start = _shortened(writable_target(output))
+    path = Path(f"{start}.{stamp[:_STAMP_LENGTH]}.partial")
+    with _sole_writer(output, Path(f"{start}.partial.lock")):
+        if not path.exists():
+            create_beside(output, path)
+        try:
+            with path.open("rb+") as stream:
+                yield PartialFile(path, stream)
+        except OSError as error:
+            if error.errno in NO_SPACE:
+                error.filename = error.filename or str(path)
+            raise
+        finally:
+            if path.exists() and not path.stat().st_size:
+                path.unlink()
+        # With those of earlier jobs for the same output, which it has now superseded.
+        for done in path.parent.glob(f"{glob.escape(start.name)}.{'[0-9a-f]' * _STAMP_LENGTH}.partial"):
+            done.unlink()
+
+
+def _shortened(path: Path) -> Path:
+    """Long names that differ only at their end, as those of shards do, stay different."""
+    if len(path.name) <= _LONGEST_NAME:
+        return path
+    return path.with_name(path.name[:_LONGEST_NAME] + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:8])
+
+
+@contextmanager
+def _sole_writer(output: Path, path: Path) -> Iterator[None]:
+    """Whatever the other job is, one of the two results would be lost."""
     if not path.exists():
-        create_beside(output, path)
+        create_beside(output, path)  # FileLock would make a missing folder, which is more likely a slip.
     try:
-        lock = FileLock(f"{path}.lock", blocking=False).acquire()
+        lock = FileLock(path, blocking=False).acquire()
     except Timeout:
         raise InputError(
             f"Another job is writing {output}. Wait for it, or choose another --output."
         ) from None
     try:
-        with lock, path.open("rb+") as stream:
-            yield PartialFile(path, stream)
-    except BaseException as error:
-        # Whatever puts a mistake right also changes the stamp.
-        if path.exists() and (isinstance(error, InputError) or not path.stat().st_size):
-            path.unlink()
-        raise
+        with lock:
+            yield
     finally:
-        Path(f"{path}.lock").unlink(missing_ok=True)
-    path.unlink(missing_ok=True)
-    if name == target.name:
-        _remove_abandoned(target)
-
-
-def _remove_abandoned(target: Path) -> None:
-    """The work of earlier jobs for the same output, which it has now superseded."""
-    for path in target.parent.glob(f"{glob.escape(target.name)}.{'[0-9a-f]' * _STAMP_LENGTH}.partial"):
-        try:
-            with FileLock(f"{path}.lock", blocking=False):
-                path.unlink()
-        except Timeout:
-            continue
-        Path(f"{path}.lock").unlink(missing_ok=True)
+        path.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from seqkit.errors import InputError
-from seqkit.folder.model import RUN
+from seqkit.folder.model import model_files
 from seqkit.text.lines import open_input
 
 # A run asks about its corpus several times, so this process remembers. A file that was written within one
@@ -46,6 +46,6 @@ def _hash(stream: io.BufferedReader) -> bytes:
 
 def file_states(path: Path) -> list[tuple[str, int, int, int]]:
     """What any write to a file, or to the files of a model folder, changes. Much quicker than a hash."""
-    files = [path] if path.is_file() else [*path.glob("*"), *path.glob("*/*")]
-    states = ((file.relative_to(path), file.stat()) for file in sorted(files) if file.is_file())
-    return [(str(n), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for n, s in states if n.parts[:1] != (RUN,)]
+    files = model_files(path) if path.is_dir() else [path]
+    states = ((file, file.stat()) for file in files if file.is_file())
+    return [(str(file.relative_to(path)), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in states]

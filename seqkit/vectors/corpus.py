@@ -97,6 +97,16 @@ class Scan:
         return Corpus(words, counts[:-1], int(counts[-1]), spool, np.stack([bounds[:-1], bounds[1:]], axis=1))
 
 
+def lines_or_parts(file: str | Path, encoding: str) -> Iterator[str]:
+    """A file's lines, and some empty ones. One that is over the limit comes in parts, cut between words."""
+    waiting: list[str] = []
+    for block in _blocks(file, encoding, " "):
+        waiting.append(block)
+        if block.endswith("\n") or sum(map(len, waiting)) > LONGEST_LINE:
+            yield from "".join(waiting).split("\n")
+            waiting = []
+
+
 def _blocks(file: str | Path, encoding: str, separator: str) -> Iterator[str]:
     """Text that ends with a line or, inside a very long one, with a `separator` between words."""
     waiting, lines = list[str](), 0

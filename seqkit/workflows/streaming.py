@@ -10,7 +10,7 @@ from typing import Any
 
 from seqkit import __version__
 from seqkit.errors import InputError, LineError
-from seqkit.folder.atomic import replacing
+from seqkit.folder.atomic import writable_target
 from seqkit.folder.hub import locate
 from seqkit.folder.partial import partial_file
 from seqkit.settings.labelled import Paired
@@ -136,26 +136,33 @@ def _writing(job: Piped) -> Iterator[tuple[Callable[[int], bool], Callable[[byte
     with partial_file(output, _stamp(job)) as partial:
         try:
             yield partial.skip, partial.write
-        except (KeyboardInterrupt, SystemExit):
-            if partial.path.stat().st_size:
-                notice(f"Stopped. Run the same command again to continue from {partial.path}.")
+            partial.close()
+            _put_in_place(partial.path, output)
+        except BaseException as error:
+            if partial.path.exists() and partial.path.stat().st_size:
+                if isinstance(error, Exception):
+                    notice(f"The lines that were finished are in {partial.path}.")
+                else:
+                    notice(f"Stopped. Run the same command again to continue from {partial.path}.")
             raise
-        partial.close()
-        if output.suffix in COMPRESSED_ENDINGS:
-            with write_bytes(output) as write, partial.path.open("rb") as lines:
-                while chunk := lines.read(1 << 20):
-                    write(chunk)
-        else:
-            with replacing(output) as temporary:
-                partial.path.replace(temporary)
+
+
+def _put_in_place(finished: Path, output: Path) -> None:
+    if output.suffix not in COMPRESSED_ENDINGS:
+        finished.replace(writable_target(output))
+        return
+    with write_bytes(output) as write, finished.open("rb") as lines:
+        while chunk := lines.read(1 << 20):
+            write(chunk)
 
 
 def _stamp(job: Piped) -> str:
     """Changes with the command, its settings, its input and its model. Hashing a model would be slow."""
-    given = job.identity()["model"]
-    models = given if isinstance(given, list) else [given]
+    # A smaller batch is the remedy for running out of memory, so it must not cost the work so far.
+    identity = {name: value for name, value in job.identity().items() if name != "batch_size"}
+    models = identity["model"] if isinstance(identity["model"], list) else [identity["model"]]
     states = [file_states(Path(model) if Path(model).exists() else locate(model)) for model in models]
-    described = [__version__, type(job).__name__, job.identity(), fingerprint([str(job.input)]), states]
+    described = [__version__, type(job).__name__, identity, fingerprint([str(job.input)]), states]
     return hashlib.sha256(json.dumps(described, default=str).encode()).hexdigest()
 
 

@@ -12,12 +12,12 @@ import regex
 from seqkit import settings
 from seqkit.errors import InputError
 from seqkit.folder.cache import cache_dir
-from seqkit.text.lines import read_lines, write_lines
+from seqkit.text.lines import write_lines
 from seqkit.text.subwords import train_subwords
 from seqkit.text.words import Splitter
 from seqkit.tracking.console import notice
 from seqkit.tracking.run import Run
-from seqkit.vectors.corpus import Corpus, Scan
+from seqkit.vectors.corpus import Corpus, Scan, lines_or_parts
 from seqkit.vectors.epochs import fit
 from seqkit.vectors.glove import GloVeLearner
 from seqkit.vectors.threads import thread_count
@@ -45,7 +45,7 @@ def train_vectors(job: settings.Word2Vec | settings.GloVe, kind: str, run: Run, 
 def learn_splitter(job: settings.StaticTraining | settings.Ngram, files: Sequence[str | Path]) -> Splitter:
     splitter = Splitter(job.tokenizer, job.lowercase)
     if job.tokenizer == "pieces":
-        lines = (splitter.fold(line) for file in files for line in read_lines(file, job.encoding))
+        lines = (splitter.fold(line) for file in files for line in lines_or_parts(file, job.encoding))
         size, threads = job.vocabulary_size or _PIECES, thread_count(job.threads)
         splitter = replace(splitter, subwords=train_subwords(lines, size, seed=job.seed, threads=threads))
     return splitter

@@ -68,7 +68,7 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in CALLS if name in NAMES])
+@pytest.mark.parametrize("name", CALLS)
 def test_one_loaded_model_serves_several_threads(old, name):
     kind, call = CALLS[name]
     lines = [line for line in (old / "train.en").read_text().splitlines() if line.startswith("The ")]

@@ -3,6 +3,7 @@
 import copy
 import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -18,6 +19,7 @@ NAMES = sorted(path.stem for path in Path(__file__).with_name("format-1").glob("
 # Runs in the child: this much more memory and processor time, and no more.
 CAP = """
 import torch; torch.set_num_threads(1)
+os.environ["RAYON_NUM_THREADS"] = "1"  # Each thread reserves addresses, which count too.
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
@@ -69,6 +71,17 @@ def test_too_much_is_refused_quickly_and_in_little_memory(in_child, tmp_path, li
     path.write_bytes(gzip.compress(start) + gzip.compress(filler * (2**20 // len(filler))) * 2048)
     status, stderr = in_child(line.replace("{}", str(path)), prelude=CAP)
     assert status == 2 and re.search(message, stderr), stderr
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "pieces"])
+def test_a_corpus_of_one_line_over_the_limit_is_trained_on(command, old, tmp_path, monkeypatch, tokenizer):
+    for module in "text.lines", "vectors.corpus":
+        monkeypatch.setattr(f"seqkit.{module}.LONGEST_LINE", 1000)
+    monkeypatch.setattr("seqkit.text.lines._CHUNK_BYTES", 256)
+    (text := tmp_path / "line").write_text((old / "train.en").read_text().replace("\n", " ") + "zebra " * 50)
+    line = f"train word2vec --train {text} --tokenizer {tokenizer} --dim 8 --epochs 1 --subsample 0"
+    assert command(line, "--threads", 1, "--out", tmp_path / "out").status == 0
+    assert any(word.endswith("zebra") for word in Vectors.load(tmp_path / "out").words)
 
 
 def changed_configs(config):
@@ -139,6 +152,48 @@ def test_a_newer_format_and_a_link_out_of_the_folder_are_refused(command, old, t
     (tmp_path / "outside").replace(weights)
     (folder / "config.json").write_text(json.dumps({"format_version": 2, "kind": "unheard of"}))
     assert "has format 2; this seqkit reads up to 1. Upgrade seqkit." in command(line).stderr
+
+
+@pytest.mark.parametrize("name", ["tagger", "translator-on-bases"])
+def test_folders_that_tools_make_of_links(command, old, tmp_path, name):
+    def linked(model, store):
+        stored = shutil.copytree(old / name, tmp_path / store)
+        return shutil.copytree(stored, tmp_path / model, copy_function=os.symlink)
+
+    line = f"{use(old, name)} --model"
+    assert command(line, linked("models--a--b/snapshots/0f", "models--a--b/blobs")).status == 0
+    assert "cp -rL" in command(line, linked("model", ".git/annex/objects")).stderr
+    volume = shutil.copytree(old / name, tmp_path / "kubernetes/..2027").parent
+    (volume / "..data").symlink_to("..2027")
+    for path in (old / name).iterdir():
+        (volume / path.name).symlink_to(f"..data/{path.name}")
+    assert command(line, volume).status == 0
+
+
+def test_only_links_that_loading_could_follow_are_refused(command, old, tmp_path):
+    folder = shutil.copytree(old / "tagger", tmp_path / "tagger")
+    line = f"{use(old, 'tagger')} --model {folder}"
+    (folder / "started-from").symlink_to(old / "mlm")
+    assert command(line).status == 0
+    (folder / "base-1").rename(tmp_path / "outside")
+    (folder / "base-1").symlink_to(tmp_path / "outside")
+    assert "leads out of the model's folder" in command(line).stderr
+
+
+@pytest.mark.parametrize(
+    ("shards", "message"), [({"a": "part"}, "part is a link"), ({"a": 1}, "damaged"), ([], "damaged")]
+)
+def test_an_index_of_shards_leads_nowhere_else(command, old, tmp_path, shards, message):
+    folder = shutil.copytree(old / "gpt", tmp_path / "gpt")
+    (folder / "part").symlink_to((folder / "model.safetensors").rename(tmp_path / "outside"))
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    assert message in command(use(old, "gpt"), "--model", folder).stderr
+
+
+def test_an_allennlp_folder_may_not_link_elsewhere_either(command, old, tmp_path):
+    (tmp_path / "weights.hdf5").touch()
+    (tmp_path / "options.json").symlink_to(old / "elmo/config.json")
+    assert "leads out of the model's folder" in command("embed --model", tmp_path).stderr
 
 
 @pytest.mark.parametrize("ending", ["txt", "bin"])

@@ -114,3 +114,26 @@ def test_a_label_seen_only_in_validation_is_named_or_missed(command, tmp_path, k
     else:
         last = json.loads((tmp_path / "m/run/metrics.jsonl").read_text().splitlines()[-1])
         assert last[f"valid/{figure}"] == 0
+
+
+def test_a_long_gold_sentence_is_scored_whole_and_the_report_names_its_mode(command, tmp_path):
+    (test := tmp_path / "test.conll").write_text("the O\nold B-ACTOR\ndog I-ACTOR\nsees O\n" * 1300)
+    line = f"evaluate --model tagger --test {test}"
+    result = json.loads(command(line, "--json").stdout)
+    assert result["gold"] == 1300 and result["found"] > 1000
+    assert "conlleval" in command(line).stdout
+
+
+def test_validation_masks_do_not_depend_on_the_seed(command, tmp_path):
+    losses = set()
+    for seed in "12":
+        line = f"train mlm --train train.en --valid lines.txt --base mlm --steps 0 --seed {seed}"
+        assert command(line, "--out", tmp_path / seed).status == 0
+        losses.add(json.loads((tmp_path / seed / "run/metrics.jsonl").read_text())["valid/loss"])
+    assert len(losses) == 1
+
+
+def test_examples_over_the_token_budget_are_trained_on_one_by_one(command, tmp_path):
+    line = "train translator --train {0} {0} --base translator --epochs 1 --batch-tokens 16"
+    (text := tmp_path / "text").write_text(f"{'The old dog sees a cat and ' * 3}waits.\n" * 3)
+    assert "Trained for 3 steps, 1.0 epochs" in command(line.format(text), "--out", tmp_path / "out").stderr

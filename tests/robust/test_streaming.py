@@ -4,9 +4,11 @@ import io
 import json
 import os
 import re
+import shutil
 import signal
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -14,6 +16,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from seqkit import InputError, settings
+from seqkit.text.lines import read_lines
 from seqkit.text.records import Columns, read_records
 from seqkit.workflows import streaming
 from seqkit.workflows.streaming import stream
@@ -27,6 +30,7 @@ COMMANDS = {
     "tag": "tag --model tagger",
     "classify": "classify --model classifier-tfidf",
 }
+DECIMAL = re.compile(r"-?\d+\.\d+(?:e-\d+)?")
 SMALL_BLOCKS = """
 from seqkit.workflows import streaming
 read = streaming.read_records
@@ -85,7 +89,9 @@ def test_a_killed_job_continues_and_shards_join_to_the_whole(command, in_child, 
     assert list(out.parent.iterdir()) == [out]
     joined = "".join(command(line, "--shard", f"{i}/3").stdout for i in (1, 2, 3))
     # Other batches may round a score differently.
-    assert re.sub(r"(\.\d{3})\d+", r"\1", joined) == re.sub(r"(\.\d{3})\d+", r"\1", whole)
+    assert DECIMAL.split(joined) == DECIMAL.split(whole)
+    found, expected = (list(map(float, DECIMAL.findall(text))) for text in (joined, whole))
+    assert found == pytest.approx(expected, abs=1.1e-3)
 
 
 def test_sigterm_leaves_only_the_partial_output_and_says_how_to_go_on(in_child, old, tmp_path):
@@ -123,14 +129,106 @@ def test_only_the_same_job_is_continued(job, tmp_path, change, name):
     assert {path.name for path in tmp_path.iterdir()} == {"in.txt", "model", name}
 
 
-def test_the_same_job_cannot_run_twice_at_once(job, tmp_path):
+def test_a_job_that_writes_into_its_models_folder_continues(job, old, tmp_path):
+    folder, seen = shutil.copytree(old / "ngram", tmp_path / "ngram"), []
+    with pytest.raises(KeyboardInterrupt):
+        upper(job(model=folder, output=folder / "out.txt"), stop_at=9)
+    (folder / "job.log").write_text("Stopped.")
+    upper(job(model=folder, output=folder / "out.txt"), seen)
+    assert seen == [9, 10]
+
+    with pytest.raises(KeyboardInterrupt):
+        upper(job(model=folder), stop_at=9)
+    os.utime(folder / "model.safetensors", (0, 0))
+    upper(job(model=folder), seen)
+    assert seen[2] == 1
+
+
+def test_a_job_that_ran_out_of_memory_continues_with_smaller_batches(job):
+    files, seen = {name: getattr(job(), name) for name in ("input", "output", "model")}, []
+    with pytest.raises(KeyboardInterrupt):
+        upper(settings.Translate(**files), stop_at=9)
+    upper(settings.Translate(**files, batch_size=1), seen)
+    assert seen == [9, 10]
+
+
+def test_a_bad_line_late_in_a_job_leaves_what_was_finished(command, tmp_path):
+    source, out = tmp_path / "in.txt", tmp_path / "out.txt"
+    source.write_text("dog ___\n" * 256 + "no gap\n")
+    result = command("fill --model ngram --input", source, "--output", out)
+    [partial] = set(tmp_path.iterdir()) - {source}
+    assert result.status == 2 and "257" in result.stderr and partial.name in result.stderr
+    assert partial.read_text().count("\n") == 256
+    source.write_text("dog ___\n")
+    assert command("fill --model ngram --input", source, "--output", out).status == 0
+    assert set(tmp_path.iterdir()) == {source, out}
+
+
+@pytest.mark.parametrize("name", ["out.txt", "out.txt.gz"])
+def test_a_full_disk_names_the_file_and_the_job_continues(command, in_child, tmp_path, name):
+    (out := tmp_path / "out" / name).parent.mkdir()
+    out.write_text("earlier")
+    line = "embed --model glove --input train.en"
+    full = f"{SMALL_BLOCKS}resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))"
+    status, stderr = in_child(line, "--output", out, prelude=full)
+    assert status == 2 and re.search(r"seqkit: .*\.partial: .*Free some space", stderr), stderr
+    assert out.read_text() == "earlier"
+    status, stderr = in_child(line, "--output", out, prelude=SMALL_BLOCKS)
+    assert status == 0 and "Continuing" in stderr
+    assert list(read_lines(out)) == command(line).stdout.splitlines()
+    assert list(out.parent.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("name", ["out.txt", "out.txt.gz"])
+def test_an_interruption_while_the_output_is_put_in_place_loses_nothing(job, tmp_path, monkeypatch, name):
+    replace, seen = Path.replace, []
+
+    def interrupted(self, target):
+        if target.name == name:
+            raise KeyboardInterrupt
+        return replace(self, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", interrupted)
+        upper(job(output=tmp_path / name))
+    upper(job(output=tmp_path / name), seen)
+    assert not seen and list(read_lines(tmp_path / name)) == [f"LINE {number}" for number in range(10)]
+
+
+@pytest.mark.parametrize("other", [{}, {"shard": "2/2"}])
+def test_two_jobs_cannot_write_one_output_at_once(job, tmp_path, other):
     def answer(block):
         with pytest.raises(InputError, match="Another job is writing"):
-            upper(job())
+            upper(job(**other))
         return block.texts
 
     stream(job(), "Testing", answer)
     assert (tmp_path / "out.txt").read_text() == (tmp_path / "in.txt").read_text()
+    assert {path.name for path in tmp_path.iterdir()} == {"in.txt", "model", "out.txt"}
+
+
+def test_outputs_whose_long_names_differ_only_at_the_end_do_not_meet(job, tmp_path):
+    first, second = (tmp_path / f"{'é' * 120}.{number}" for number in (1, 2))
+    stream(job(output=first), "Testing", lambda block: upper(job(output=second)) or block.texts)
+    assert second.read_text() == first.read_text().upper() != first.read_text()
+
+
+def test_a_fifo_and_a_descriptor_are_written_directly(job, tmp_path):
+    os.mkfifo(fifo := tmp_path / "fifo")
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as pipe, (tmp_path / "log").open("a") as log:
+        print("earlier", file=log, flush=True)
+        upper(job(output=fifo))
+        upper(job(output=f"/dev/fd/{log.fileno()}"))
+        assert pipe.read() == (expected := (tmp_path / "in.txt").read_text().upper())
+    assert (tmp_path / "log").read_text() == f"earlier\n{expected}"
+    assert {path.name for path in tmp_path.iterdir()} == {"in.txt", "model", "fifo", "log"}
+
+
+def test_translate_still_reads_a_file_named_as_a_table_line_by_line(command, tmp_path):
+    (tmp_path / "x.tsv").write_text(text := "text\n\nA dog.\tA cat.\n")
+    result = command(COMMANDS["translate"], "--input", tmp_path / "x.tsv")
+    assert result.stdout == command(COMMANDS["translate"], stdin=text).stdout
+    assert result.stdout.count("\n") == 3 and "--text-column" in result.stderr
 
 
 def test_partial_output_is_as_private_as_the_file_it_will_replace(job, tmp_path):
