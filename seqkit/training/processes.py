@@ -1,6 +1,7 @@
 """The processes of one run: those that Lightning starts for --devices, or those of torchrun or srun."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -84,6 +85,20 @@ def taking_turns(job: NeuralTraining) -> Iterator[bool]:
     finally:
         release_others(to_train=False)
         distributed.destroy_process_group()
+
+
+@contextmanager
+def explaining_a_lost_process() -> Iterator[None]:
+    """Each survivor's traceback would bury the message of the process that knows the cause."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search("gloo.*(Connection (reset|closed) by peer|Broken pipe)", str(error)):
+            raise
+        raise InputError(
+            "Another process of this run has ended. If it gave no reason, it was killed, perhaps for lack of "
+            "memory.\nRun the same command again to continue from the last checkpoint."
+        ) from error
 
 
 def release_others(to_train: bool = True) -> None:

@@ -18,10 +18,10 @@ _FINISHED = "finished"
 
 def in_each_process(job: settings.Training, kind: str, work: Callable[[Run], None]) -> None:
     """For the kinds that Lightning trains. Only the first process holds the folder, logs and returns."""
-    from seqkit.training.processes import is_first_process, taking_turns
+    from seqkit.training.processes import explaining_a_lost_process, is_first_process, taking_turns
 
     assert isinstance(job, settings.NeuralTraining)
-    with taking_turns(job) as has_work:
+    with explaining_a_lost_process(), taking_turns(job) as has_work:
         if is_first_process():
             in_folder(job, kind, work)
             return

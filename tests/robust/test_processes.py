@@ -106,6 +106,15 @@ Objective.set_gradients = lambda *given: signal.raise_signal(signal.SIGTERM) or 
         assert status == 2 and "settings or --out differ" in stderr
 
 
+def test_a_task_that_is_killed_ends_the_other_with_a_message(srun, line_for, tmp_path):
+    kill = """
+from seqkit.training.objective import Objective
+Objective.set_gradients = lambda *given: signal.raise_signal(signal.SIGKILL)
+"""
+    (status, stderr), _ = srun(f"{line_for(KINDS['mlm'])} --out {tmp_path / 'out'}", prelude=kill)
+    assert status == 2 and "Another process of this run has ended" in stderr and "Traceback" not in stderr
+
+
 def test_two_torchrun_nodes_share_one_tokenizer_and_one_wandb_run(
     command, line_for, tmp_path, port, read_wandb
 ):

@@ -215,7 +215,7 @@ def test_outputs_whose_long_names_differ_only_at_the_end_do_not_meet(job, tmp_pa
 
 def test_a_fifo_and_a_descriptor_are_written_directly(job, tmp_path):
     os.mkfifo(fifo := tmp_path / "fifo")
-    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as pipe, (tmp_path / "log").open("a") as log:
+    with os.fdopen(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)) as pipe, (tmp_path / "log").open("a") as log:
         print("earlier", file=log, flush=True)
         upper(job(output=fifo))
         upper(job(output=f"/dev/fd/{log.fileno()}"))
