@@ -39,6 +39,9 @@ class PartialFile:
         self._stream.write(data)
         self._stream.flush()
 
+    def discard(self) -> None:
+        self._stream.truncate(0)
+
     def close(self) -> None:
         self._stream.truncate()
         os.fsync(self._stream.fileno())

@@ -136,15 +136,15 @@ def _writing(job: Piped) -> Iterator[tuple[Callable[[int], bool], Callable[[byte
     with partial_file(output, _stamp(job)) as partial:
         try:
             yield partial.skip, partial.write
-            partial.close()
-            _put_in_place(partial.path, output)
-        except BaseException as error:
-            if partial.path.exists() and partial.path.stat().st_size:
-                if isinstance(error, Exception):
-                    notice(f"The lines that were finished are in {partial.path}.")
-                else:
-                    notice(f"Stopped. Run the same command again to continue from {partial.path}.")
+        except InputError:
+            partial.discard()  # Whatever puts the mistake right also changes the stamp.
             raise
+        except (KeyboardInterrupt, SystemExit):
+            if partial.path.stat().st_size:
+                notice(f"Stopped. Run the same command again to continue from {partial.path}.")
+            raise
+        partial.close()
+        _put_in_place(partial.path, output)
 
 
 def _put_in_place(finished: Path, output: Path) -> None:

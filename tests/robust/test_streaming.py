@@ -152,18 +152,6 @@ def test_a_job_that_ran_out_of_memory_continues_with_smaller_batches(job):
     assert seen == [9, 10]
 
 
-def test_a_bad_line_late_in_a_job_leaves_what_was_finished(command, tmp_path):
-    source, out = tmp_path / "in.txt", tmp_path / "out.txt"
-    source.write_text("dog ___\n" * 256 + "no gap\n")
-    result = command("fill --model ngram --input", source, "--output", out)
-    [partial] = set(tmp_path.iterdir()) - {source}
-    assert result.status == 2 and "257" in result.stderr and partial.name in result.stderr
-    assert partial.read_text().count("\n") == 256
-    source.write_text("dog ___\n")
-    assert command("fill --model ngram --input", source, "--output", out).status == 0
-    assert set(tmp_path.iterdir()) == {source, out}
-
-
 @pytest.mark.parametrize("name", ["out.txt", "out.txt.gz"])
 def test_a_full_disk_names_the_file_and_the_job_continues(command, in_child, tmp_path, name):
     (out := tmp_path / "out" / name).parent.mkdir()
