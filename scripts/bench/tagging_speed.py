@@ -7,7 +7,8 @@ from pathlib import Path
 from measuring import arguments, call, header, row
 
 BASE, TAGGER, BATCH = "google-bert/bert-base-cased", "dslim/bert-base-NER", 32
-WARM_UP_STEPS = 3
+# Memory takes some steps to reach its full size.
+WARM_UP_STEPS = 10
 
 
 def sentences_of(path):
@@ -17,9 +18,9 @@ def sentences_of(path):
     return [sentence for document in read_documents([path], Annotations()) for sentence in document]
 
 
-def words_per_second(steps):
+def words_per_second(steps, warm_up=WARM_UP_STEPS):
     """From the (end time, words) of each step."""
-    timed = steps[WARM_UP_STEPS - 1 :]
+    timed = steps[warm_up - 1 :]
     return sum(words for _, words in timed[1:]) / (timed[-1][0] - timed[0][0])
 
 
@@ -36,7 +37,8 @@ def train_ours(path, threads, steps):
 
     Objective.training_step = timed
     with tempfile.TemporaryDirectory() as scratch:
-        (valid := Path(scratch, "valid.conll")).write_text("Paris B-LOC\n")
+        # Large enough to be scored only after the last step, since the peer does not validate.
+        valid = path.replace("-train.", "-dev.")
         options = {"context": 0, "steps": steps, "threads": threads}
         train(
             settings.Tagger(train=[path], valid=[valid], base=[BASE], out=Path(scratch, "model"), **options)
@@ -44,8 +46,8 @@ def train_ours(path, threads, steps):
     return words_per_second(ends)
 
 
-def train_transformers(path, threads, steps, best):
-    """`best` is bf16, batches of like lengths and, as in seqkit, a frozen token table and no clipping."""
+def train_transformers(path, threads, steps, best, lean=False):
+    """`best` is bf16 and batches of like lengths. `lean` freezes the token table and skips clipping, as we do."""
     import numpy as np
     import torch
     import transformers
@@ -56,7 +58,7 @@ def train_transformers(path, threads, steps, best):
     tokenizer, sentences = transformers.AutoTokenizer.from_pretrained(BASE), sentences_of(path)
     tags = sorted({tag for s in sentences for tag in tags_of(s.entities, len(s.words))})
     model = transformers.AutoModelForTokenClassification.from_pretrained(BASE, num_labels=len(tags)).train()
-    model.get_input_embeddings().requires_grad_(not best)
+    model.get_input_embeddings().requires_grad_(not lean)
     optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], 5e-5, fused=True)
     rng = np.random.default_rng(0)
     order = rng.permutation(len(sentences))
@@ -84,12 +86,12 @@ def train_transformers(path, threads, steps, best):
         with torch.autocast("cpu", torch.bfloat16, enabled=best):
             loss = model(**inputs, labels=labels).loss
         loss.backward()
-        if not best:
+        if not lean:
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
         ends.append((time.perf_counter(), sum(len(s.words) for s in batch)))
-    return words_per_second(ends)
+    return words_per_second(ends, WARM_UP_STEPS if best else 3)
 
 
 def raw_sentences(path):
@@ -152,7 +154,7 @@ def tag_transformers(path, threads, count, best):
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["training", "tagging"])
-    parser.add_argument("--steps", type=int, default=23)
+    parser.add_argument("--steps", type=int, default=30)
     parser.add_argument("--peer-sentences", type=int, default=512, help="an even sample of the test set")
     args = parser.parse_args()
     train, test = (args.data / f"ner/uner-en-ewt/en_ewt-ud-{part}.iob2" for part in ("train", "test"))
@@ -160,8 +162,9 @@ def main():
         header("Fine-tuning", "words/s", "peak GB")
         for name, function, options in (
             ("seqkit", train_ours, {"steps": args.steps}),
-            ("transformers at its best", train_transformers, {"steps": args.steps, "best": True}),
-            ("transformers' defaults", train_transformers, {"steps": WARM_UP_STEPS + 5, "best": False}),
+            ("transformers bf16, grouped", train_transformers, {"steps": args.steps, "best": True}),
+            ("the same, lean", train_transformers, {"steps": args.steps, "best": True, "lean": True}),
+            ("transformers' defaults", train_transformers, {"steps": 8, "best": False}),
         ):
             speed, measured = call(function, path=train, threads=args.threads, **options)
             row(name, f"{speed:,.0f}", measured.peak_gb)

@@ -83,6 +83,8 @@ class Objective(LightningModule, Generic[Model]):
         self.strict_loading = False
         self._rounded: dict[Tensor, Tensor] = {}
         self.sizes, self.valid_tokens, self.recipe, self.settings = sizes, valid_tokens, recipe, settings
+        self.costs = sizes
+        """`(examples,)`: the work of each, by which a batch is cut into equal pieces."""
         self.position = Position()
         self.epoch_tokens = int(sizes.sum())
         if settings.minutes is not None:
@@ -164,7 +166,7 @@ class Objective(LightningModule, Generic[Model]):
         )
         ranks, workers = self.trainer.world_size, self.workers.count
         rounds = math.ceil(tokens / ranks / self.recipe.micro_batch_tokens)
-        pieces = even_parts(examples, self.sizes, ranks * workers * rounds)[self.global_rank :: ranks]
+        pieces = even_parts(examples, self.costs, ranks * workers * rounds)[self.global_rank :: ranks]
 
         def differentiate(piece: np.ndarray) -> list[Tensor]:
             loss = self.loss(piece, seed) / tokens

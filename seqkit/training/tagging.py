@@ -10,6 +10,7 @@ from torch import Tensor
 
 from seqkit.checkpoints.tagger import save_tagger
 from seqkit.metrics.entities import MISTAKE_COLUMNS, mistake_rows, score_entities
+from seqkit.models.encoders import TransformerEncoder
 from seqkit.models.tagger import TaggerModel
 from seqkit.settings import NeuralTraining
 from seqkit.tasks.tagger import Tagger
@@ -38,6 +39,11 @@ class TaggingObjective(SupervisedObjective[TaggerModel]):
         sizes = np.array([len(passage.words) for passage in passages])
         super().__init__(model, sizes, sum(len(sentence.words) for sentence in chain(*valid)), recipe, job)
         self._passages, self._valid = passages, valid
+        for reading in model.encoders.readings:
+            if isinstance(reading.encoder, TransformerEncoder) and not reading.is_frozen:
+                # One link can have more subwords than a sentence, and the other cores would wait for it.
+                rows = reading.encoder.parts.vocabulary.encode([" ".join(p.words) for p in passages])
+                self.costs = np.array([len(row) + 2 for row in rows])
 
     def on_fit_start(self) -> None:
         self.keep_frozen_states(self.model.encoders, [passage.words for passage in self._passages])
