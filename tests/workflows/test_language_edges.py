@@ -82,7 +82,7 @@ def test_a_huge_line_is_embedded_a_few_windows_at_a_time(models, monkeypatch):
     embedder = Embedder.load(models / "mlm", layers=[1, -1], precision="fp32")
     [whole], sizes, pack = embedder.words(LONG), [], Sequences.of
     monkeypatch.setattr(encoders, "_TOKENS_AT_ONCE", 32)
-    monkeypatch.setattr(Sequences, "of", lambda rows, device: sizes.append(len(rows)) or pack(rows, device))
+    monkeypatch.setattr(Sequences, "of", lambda rows, *rest: sizes.append(len(rows)) or pack(rows, *rest))
     assert np.allclose(embedder.words(LONG)[0].vectors, whole.vectors, atol=1e-5)
     assert len(sizes) > 2 and max(sizes) == 2
 

@@ -36,7 +36,7 @@ def text(tmp_path_factory):
 @pytest.fixture(scope="module")
 def folder(text):
     out = text.parent / "elmo"
-    train(settings.ELMo(train=[text], valid=[text], out=out, steps=120, learning_rate=0.03, **SMALL))
+    train(settings.ELMo(train=[text], valid=[text], out=out, steps=240, learning_rate=0.03, **SMALL))
     return out
 
 
