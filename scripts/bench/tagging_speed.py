@@ -47,7 +47,7 @@ def train_ours(path, threads, steps):
 
 
 def train_transformers(path, threads, steps, best, lean=False):
-    """`best` is bf16 and batches of like lengths. `lean` freezes the token table and skips clipping, as we do."""
+    """`best` is bf16 and grouped lengths. `lean`, as we do, freezes the token table and never clips."""
     import numpy as np
     import torch
     import transformers

@@ -255,3 +255,15 @@ def test_xlm_r_reads_each_chinese_character_without_a_mark_before_it(hub_model):
     encoder = TransformerEncoder(TransformerParts(model, vocabulary), first_subword=True)
     assert len(encoder([["鲸", "京", "WHO", "学"]], torch.float32)[0]) == 4
     assert [vocabulary.decode([token]) for token in read[1:-1]] == ["鲸", "京", "WHO", "学"]
+
+
+def test_one_two_and_many_pieces_of_a_batch_train_alike_in_bfloat16(own_bases, tagged, tmp_path):
+    def change(name, **options):
+        common = {"train": [tagged], "base": [own_bases["mlm"]], "precision": "bf16", "batch_tokens": 200}
+        seqkit.train(settings.Tagger(**common, out=tmp_path / name, **{"steps": 3} | options))
+        weights = load_file(tmp_path / name / "model.safetensors")
+        return torch.cat([tensor.flatten() for key, tensor in weights.items() if "feed_forward.input" in key])
+
+    start, whole = change("start", steps=0), change("one", threads=1)
+    for cut in change("two", threads=2), change("many", threads=2, micro_batch_tokens=60):
+        assert (cut - whole).norm() < 0.1 * (whole - start).norm()
