@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
+from seqkit.checkpoints.arrays import read_arrays
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
 from seqkit.folder.model import WEIGHTS, read_config, write_config
@@ -27,11 +27,7 @@ def save_ngram(folder: Path, model: KneserNey, classes: WordClasses) -> None:
 
 
 def load_ngram(folder: Path) -> tuple[KneserNey, WordClasses]:
-    config = read_config(folder)
-    try:
-        arrays = load_file(folder / WEIGHTS)
-    except (SafetensorError, OSError) as error:
-        raise InputError(f"{folder / WEIGHTS} is missing, cut short or damaged. Copy it again.") from error
+    config, arrays = read_config(folder), read_arrays(folder)
     try:
         classes = WordClasses(*load_vocabulary(folder, config))
         orders = [

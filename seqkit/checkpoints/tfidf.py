@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import save_file
 
+from seqkit.checkpoints.arrays import read_arrays
 from seqkit.errors import InputError
 from seqkit.folder.atomic import replacing
 from seqkit.folder.model import WEIGHTS, read_config, write_config
@@ -33,11 +33,7 @@ def save_tfidf(folder: Path, model: TfidfClassifier) -> None:
 
 
 def load_tfidf(folder: Path) -> TfidfClassifier:
-    config = read_config(folder)
-    try:
-        arrays = load_file(folder / WEIGHTS)
-    except (SafetensorError, OSError) as error:
-        raise InputError(f"{folder / WEIGHTS} is missing, cut short or damaged. Copy it again.") from error
+    config, arrays = read_config(folder), read_arrays(folder)
     try:
         words = json.loads((folder / _WORDS).read_bytes())
     except (ValueError, RecursionError, OSError) as error:
